@@ -1,9 +1,11 @@
 """Audio from files and arrays, as the 16 kHz mono samples that the engine takes."""
 
 import os
+import re
 from collections.abc import Iterator
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,11 @@ SAMPLE_RATE = 16_000
 MIN_SAMPLE_RATE, MAX_SAMPLE_RATE = 4_000, 768_000
 MAX_CHANNELS = 64
 BLOCK_VALUES = 1 << 17
+# Up to here a float is loud audio, and clips. Past it, it is on the scale of 16-bit samples.
+LARGEST_FLOAT = 64
+# What may follow a file's audio: a little padding, an MP3's tags, or a WAV chunk's name and size.
+MOST_PADDING = 4096
+METADATA = re.compile(rb"TAG|APETAGEX|LYRICS|\0?(?!RIFF)[\w ]{4}...[\0-\3]", re.DOTALL)
 
 
 def to_int16(samples: NDArray[Any]) -> NDArray[np.int16]:
@@ -29,10 +36,7 @@ class Resampler:
     """Mono int16 or float blocks of any length, to int16 at 16 kHz."""
 
     def __init__(self, rate: float) -> None:
-        if (
-            not isinstance(rate, int | float | np.integer)
-            or not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE
-        ):
+        if not isinstance(rate, Real) or not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
             raise AudioError(
                 f"the sample rate must be from {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, "
                 f"not {rate!r}"
@@ -72,6 +76,8 @@ def stream_audio(path: str | Path, channel: int | None = None) -> Iterator[NDArr
         # libsndfile closes the one that it is given, even when it fails.
         with Path(path).open("rb") as raw, Sequential(os.dup(raw.fileno())) as file:
             yield from _blocks(file, channel)
+            if file.format in ("WAV", "WAVEX", "MP3", "OGG"):
+                _refuse_unread_audio(raw)
     except OSError as error:
         raise AudioError(f"cannot read {path}: {error.strerror}; check the path") from error
     except soundfile.LibsndfileError as error:
@@ -93,8 +99,21 @@ def _blocks(file: Any, channel: int | None) -> Iterator[NDArray[np.int16]]:
     resampler = Resampler(file.samplerate)
     picker = ChannelPicker(file.channels, file.samplerate, channel)
     dtype = "int16" if file.subtype == "PCM_16" else "float32"
-    while len(block := file.read(BLOCK_VALUES // file.channels, dtype, always_2d=True)):
-        if dtype == "float32" and not np.isfinite(block).all():
-            raise AudioError("it holds samples that are not numbers; save it again")
+    # Never ask past the stated end, so that the file is left at what follows it.
+    left, most = file.frames, BLOCK_VALUES // file.channels
+    while len(block := file.read(min(left, most), dtype, always_2d=True)):
+        left -= len(block)
+        if dtype == "float32" and not np.abs(block).max() <= LARGEST_FLOAT:
+            raise AudioError("its samples are not numbers from -1 to 1; save it again as 16-bit")
         yield resampler.process(picker.pick(block))
     yield resampler.flush()
+
+
+def _refuse_unread_audio(raw: BinaryIO) -> None:
+    """libsndfile stops without a word where the header says to, however much audio follows."""
+    rest = raw.read(MOST_PADDING + 1)
+    if len(rest) > MOST_PADDING and not METADATA.match(rest):
+        raise AudioError(
+            "it goes on past the length in its header, as unfinished or joined recordings do; "
+            "convert it with ffmpeg, or a WAV file with `sox --ignore-length`"
+        )

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 import soundfile
@@ -41,9 +43,62 @@ def test_a_broken_file_gets_one_line_and_no_other_output(tmp_path, capfd, conten
     assert capfd.readouterr().err == ""
 
 
-def test_a_file_of_nans_is_refused(tmp_path):
-    soundfile.write(tmp_path / "a.wav", [0, np.nan], 16_000, "FLOAT")
-    with pytest.raises(pww.AudioError, match="not numbers"):
+def saved(path, sound=TONE):
+    soundfile.write(path, sound, 16_000)
+    return path.read_bytes()
+
+
+def with_data_length(wav, length):
+    return wav[:40] + struct.pack("<I", length) + wav[44:]
+
+
+@pytest.mark.parametrize("length", [0, 64_000])
+def test_a_wav_header_that_hides_audio_is_refused(tmp_path, length):
+    path = tmp_path / "a.wav"
+    path.write_bytes(with_data_length(saved(path), length))
+    with pytest.raises(pww.AudioError, match="past the length in its header"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.ogg"])
+def test_the_second_of_two_joined_files_is_not_silently_dropped(tmp_path, name):
+    path = tmp_path / name
+    path.write_bytes(saved(path) + saved(path, -TONE))
+    with pytest.raises(pww.AudioError, match="past the length in its header"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize("length", [TONE.size * 2, 2**32 - 1])
+def test_a_wav_file_that_is_cut_short_gives_what_it_has(tmp_path, length):
+    path = tmp_path / "a.wav"
+    wav, whole = saved(path), read_audio(path)
+    path.write_bytes(with_data_length(wav, length)[: 44 + 2 * 5000 + 1])
+    assert np.array_equal(read_audio(path), whole[:5000])
+
+
+@pytest.mark.parametrize(
+    ("name", "tag"), [("a.wav", b"id3 " + struct.pack("<I", 9000)), ("a.mp3", b"APETAGEX")]
+)
+def test_cover_art_after_the_audio_is_skipped(tmp_path, name, tag):
+    path = tmp_path / name
+    path.write_bytes(saved(path) + tag + np.random.default_rng(0).bytes(9000))
+    assert len(read_audio(path)) == len(TONE)
+
+
+@pytest.mark.parametrize("sample", [np.nan, -np.inf, 12_000])
+def test_floats_that_are_far_from_full_scale_are_refused(tmp_path, sample):
+    soundfile.write(tmp_path / "a.wav", [0.0, sample], 16_000, "FLOAT")
+    with pytest.raises(pww.AudioError, match="not numbers from -1 to 1"):
+        read_audio(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize(
+    ("rate", "channels", "limit"),
+    [(3_999, 1, "from 4000 to 768000 Hz"), (768_001, 1, "768000 Hz"), (16_000, 65, "limit is 64")],
+)
+def test_a_file_past_a_limit_is_told_the_limit(tmp_path, rate, channels, limit):
+    soundfile.write(tmp_path / "a.wav", np.zeros((10, channels)), rate)
+    with pytest.raises(pww.AudioError, match=limit):
         read_audio(tmp_path / "a.wav")
 
 
