@@ -4,19 +4,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pww.engine import lib
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Stream, to_native_logits
 from pww.errors import AudioError, PhraseError
 from pww.model import load_model
-from pww.outputs import OUTPUTS
-from pww.phones import CLASSES
+from pww.outputs import FRAME_HEAD, OUTPUTS, SPIKE_HEAD
+from pww.phones import BLANK, CLASSES
 from pww.phrase import DEFAULT_REFRACTORY, DEFAULT_SENSITIVITY, Phrase
 from pww.scoring import ONE
 from pww.thresholds import LOWEST_SCORE, handicaps
 from pww.thresholds import threshold as default_threshold
+
+# A logit that leaves no doubt.
+SURE = 20.0
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class KeywordSpotter:
         spots = self._search(np.asarray(logits))
         best = self._stream.phrases[0].best_score
         silence = np.zeros((lib.PWW_LONGEST_HOLD, CLASSES))
-        silence[:, 0] = 20
+        silence[:, BLANK] = SURE
         spots += self._search(silence)
         self._stream.phrases[0].best_score = best
         return spots
@@ -108,14 +111,20 @@ class KeywordSpotter:
     def reset(self) -> None:
         self._stream.reset()
 
-    def _search(self, logits: Any) -> list[Spot]:
-        if logits.ndim != 2 or logits.shape[1] not in (CLASSES, OUTPUTS):
-            raise AudioError(
-                f"a row needs {OUTPUTS} or {CLASSES} logits, not shape {logits.shape[1:]}"
-            )
-        if logits.dtype.kind not in "fiu" or np.isnan(logits).any():
-            raise AudioError("logits must be numbers, with no NaN")
-        if logits.shape[1] == CLASSES:
-            logits = np.hstack([logits, logits, np.full((len(logits), 2), 20.0)])
-        hits = self._stream.search(to_native_logits(logits))
+    def _search(self, logits: NDArray[Any]) -> list[Spot]:
+        hits = self._stream.search(to_native_logits(_as_outputs(logits)))
         return [Spot(hit.score / ONE, hit.start, hit.end) for hit in hits]
+
+
+def _as_outputs(logits: NDArray[Any]) -> NDArray[np.float64]:
+    if logits.ndim != 2 or logits.shape[1] not in (CLASSES, OUTPUTS):
+        raise AudioError(f"a row needs {OUTPUTS} or {CLASSES} logits, not shape {logits.shape[1:]}")
+    if logits.dtype.kind not in "fiu" or np.isnan(logits).any():
+        raise AudioError("logits must be numbers, with no NaN")
+    if logits.shape[1] == CLASSES:
+        logits = np.hstack([logits, logits, np.full((len(logits), OUTPUTS - 2 * CLASSES), SURE)])
+    rows = np.nan_to_num(logits.astype(np.float64), posinf=1e9, neginf=-1e9)
+    # Only the differences within a head mean anything, and the engine's integers end at 43.
+    for head in (FRAME_HEAD, SPIKE_HEAD):
+        rows[:, head] -= rows[:, head].max(axis=1, keepdims=True)
+    return rows

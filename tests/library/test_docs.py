@@ -45,6 +45,14 @@ def test_the_spotter_example():
     assert "start=6, end=42" in subprocess.check_output([sys.executable, "-c", SPOTTER], text=True)
 
 
+@pytest.mark.parametrize("offset", [-100, 60])
+def test_the_spotter_example_with_logits_at_another_level(offset):
+    example = {}
+    exec(SPOTTER, example)
+    spotter, logits = example["spotter"], example["logits"]
+    assert spotter.run(logits + offset) == spotter.run(logits) != []
+
+
 def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
