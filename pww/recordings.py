@@ -9,6 +9,7 @@ from pathlib import Path
 from pww.errors import PwwError
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3"}
+CURE = "give a .jsonl manifest, a Common Voice .tsv, an audio file or a folder of them"
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Recording:
 
 
 def read_recordings(source: Path) -> list[Recording]:
-    """`source` is a .jsonl manifest, a Common Voice .tsv, or a folder.
+    """`source` is a .jsonl manifest, a Common Voice .tsv, a folder, or one audio file.
 
     A folder takes its text from a manifest of the same name beside it, or from LibriSpeech's
     transcripts inside it. Otherwise its recordings have none.
@@ -30,17 +31,18 @@ def read_recordings(source: Path) -> list[Recording]:
             recordings = list(_manifest(beside))
         elif source.is_dir():
             recordings = list(_librispeech(source)) or list(_audio_files(source))
+        elif source.suffix.lower() in AUDIO_SUFFIXES:
+            recordings = [Recording(source)]
         elif source.suffix.lower() == ".tsv":
             recordings = list(_common_voice(source))
         else:
             recordings = list(_manifest(source))
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise PwwError(f"cannot read {source} as a list of recordings: {error!r}") from error
+    except KeyError as error:
+        raise PwwError(f"a recording in {source} has no {error} field: add it") from error
+    except (OSError, ValueError, TypeError) as error:
+        raise PwwError(f"{source} is not a list of recordings ({error}): {CURE}") from error
     if not recordings:
-        raise PwwError(
-            f"no recordings in {source}: give a .jsonl manifest, "
-            "a Common Voice .tsv or a folder of audio files"
-        )
+        raise PwwError(f"no recordings in {source}: {CURE}")
     return recordings
 
 

@@ -63,7 +63,7 @@ class Material:
         self.unreadable = 0
         by_phrase: dict[str, list[Recording]] = {}
         for recording in read_recordings(phrases):
-            name = recording.text or re.sub("[-_]", " ", recording.audio.parent.name)
+            name = recording.text or re.sub("[-_]", " ", recording.audio.absolute().parent.name)
             by_phrase.setdefault(name, []).append(recording)
         self.phrases = {
             name: [np.pad(clip, PADDING) for clip in self._read(recordings[:most_clips], name)]

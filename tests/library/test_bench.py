@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -7,6 +9,8 @@ from pww.bench.measure import measure
 from pww.bench.streams import STANDARD, Material
 from pww.bench.systems import Event
 from pww.cli import pww
+from pww.errors import PwwError
+from pww.recordings import read_recordings
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +50,25 @@ def test_the_figure_is_taken_at_the_loosest_threshold_with_two_false_accepts(fol
     (phrase,) = result.phrases.values()
     assert (phrase.best.false_accepts, phrase.best.missed) == (2, 0.4)
     assert (phrase.default.false_accepts, phrase.default.missed) == (1, 0.8)
+
+
+def test_one_file_or_the_current_folder_can_be_a_source(folders, monkeypatch):
+    monkeypatch.chdir(folders["phrases"] / "smart-mirror")
+    material = Material(Path(), folders["background"] / "talk.wav", folders["noise"] / "hiss.wav")
+    assert list(material.phrases) == ["smart mirror"]
+    assert material.background_stream().seconds == 30
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [(b"\xff" * 9999, "not a list of recordings"), (b'{"path": "a.wav"}', "no 'audio' field")],
+    ids=["binary", "misnamed field"],
+)
+def test_a_wrong_manifest_gets_a_short_line(tmp_path, content, complaint):
+    (tmp_path / "list").write_bytes(content)
+    with pytest.raises(PwwError, match=complaint) as caught:
+        read_recordings(tmp_path / "list")
+    assert len(str(caught.value)) < 400
 
 
 def test_the_command_prints_tables_and_draws_a_plot(folders, tmp_path):
