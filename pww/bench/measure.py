@@ -52,6 +52,18 @@ class Result:
 def measure(
     system: System, material: Material, background: ClipStream, conditions: list[str]
 ) -> Result:
+    results = _curves(system, material, background)
+    for phrase, result in results.items():
+        result.missed_by_condition = {
+            condition: _missed(system, material, phrase, condition, result.best)
+            for condition in conditions
+        }
+    delays = _delays(system, material) if isinstance(system, Pww) else []
+    return Result(system.name, results, _cpu_time(system, list(results), background), delays)
+
+
+def _curves(system: System, material: Material, background: ClipStream) -> dict[str, PhraseResult]:
+    """Misses against false accepts in the standard condition, at every setting and score."""
     results = {phrase: PhraseResult() for phrase in material.phrases if system.knows(phrase)}
     for setting in system.settings:
         # A looser setting cannot help a phrase that already has too many false accepts.
@@ -72,17 +84,14 @@ def measure(
             results[phrase].curve += [_point(true, false, setting, float(cut)) for cut in cuts]
             if setting == system.default_setting:
                 results[phrase].default = _point(true, false, setting, system.default_score(phrase))
-    for phrase, result in results.items():
-        best = result.best
-        for condition in conditions:
-            if condition == STANDARD or best.missed == 1:
-                result.missed_by_condition[condition] = best.missed
-            else:
-                stream = material.phrase_stream(phrase, condition)
-                scores = _clip_scores(system, phrase, stream, best.setting)
-                result.missed_by_condition[condition] = float(np.mean(scores < best.least_score))
-    delays = _delays(system, material) if isinstance(system, Pww) else []
-    return Result(system.name, results, cpu_time(system, list(results), background), delays)
+    return results
+
+
+def _missed(system: System, material: Material, phrase: str, condition: str, at: Point) -> float:
+    if condition == STANDARD or at.missed == 1:
+        return at.missed
+    scores = _clip_scores(system, phrase, material.phrase_stream(phrase, condition), at.setting)
+    return float(np.mean(scores < at.least_score))
 
 
 def _point(true: Scores, false: Scores, setting: float, least: float) -> Point:
@@ -102,7 +111,7 @@ def _clip_scores(system: System, phrase: str, stream: ClipStream, setting: float
     return scores
 
 
-def cpu_time(system: System, phrases: list[str], background: ClipStream) -> float:
+def _cpu_time(system: System, phrases: list[str], background: ClipStream) -> float:
     """Milliseconds for each second of speech, listening for one phrase; the mean over them."""
     stream = ClipStream(background.clips[: background.ends.searchsorted(SPEED_SECONDS) + 1])
     started = time.process_time()

@@ -3,6 +3,7 @@
 import ctypes
 import importlib
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ class Porcupine:
         return events
 
 
-class _ProbabilityModel:
+class _ProbabilityModel(ABC):
     """The two packages of Home Assistant's engines are laid out alike."""
 
     name: str
@@ -76,11 +77,11 @@ class _ProbabilityModel:
     def _load(self, phrase: str) -> Any:
         return self._model_class.from_builtin(self._models[phrase])
 
-    def _front_end(self) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def _front_end(self) -> Any: ...
 
-    def _probabilities(self, model: Any, features: Any) -> Iterable[float]:
-        raise NotImplementedError
+    @abstractmethod
+    def _probabilities(self, model: Any, features: Any) -> Iterable[float]: ...
 
     def listen(self, phrases: list[str], clips: Iterable[Samples], setting: float) -> list[Event]:
         front_end, models = self._front_end(), {phrase: self._load(phrase) for phrase in phrases}

@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from pww.bench.measure import measure
-from pww.bench.report import plot, tables
+from pww.bench.plot import plot
 from pww.bench.rivals import RIVALS
 from pww.bench.streams import STANDARD, Material
 from pww.bench.systems import Pww, System
+from pww.bench.tables import tables
 from pww.command_line import EXISTING, NEW_FILE, require
 
 
@@ -37,12 +38,18 @@ from pww.command_line import EXISTING, NEW_FILE, require
     help="Run this engine too. Repeatable.",
 )
 @click.option(
-    "--clips", type=click.IntRange(1), help="Use only this many recordings of each phrase."
+    "--clips",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Use only this many recordings of each phrase.",
 )
 @click.option(
-    "--hours", type=click.FloatRange(0, min_open=True), help="Use only this much background."
+    "--hours",
+    type=click.FloatRange(0, min_open=True),
+    metavar="HOURS",
+    help="Use only this much background.",
 )
-@click.option("--model", help="A model file, in place of the one that ships.")
+@click.option("--model", metavar="FILE", help="A model file, in place of the one that ships.")
 @click.option(
     "--plot",
     "picture",
@@ -61,7 +68,10 @@ def command(
     model: str | None,
     picture: Path | None,
 ) -> None:
-    """Measure misses, false accepts, delay and CPU time."""
+    """Measure misses, false accepts, delay and CPU time.
+
+    Each PATH is a folder of audio files, one such file, a .jsonl manifest or a Common Voice .tsv.
+    """
     with require("rivals" if rivals else "bench"):
         import pocketsphinx  # noqa: F401
 
@@ -85,6 +95,7 @@ def command(
             results.append(measure(system, material, stream, chosen))
         else:
             click.echo(f"{system.name} has a model for none of these phrases.", err=True)
-    click.echo(tables(results, names, chosen, stream.seconds / 3600))
+    background_hours = stream.seconds / 3600
+    click.echo(tables(results, names, chosen, background_hours))
     if picture:
-        plot(results, names, stream.seconds / 3600, picture)
+        plot(results, names, background_hours, picture)
