@@ -5,11 +5,16 @@ import click
 from pww.command_line import Commands, run
 
 
-@click.group(cls=Commands, package="pww.commands")
-@click.help_option("-h", "--help")
+@click.group(
+    cls=Commands, package="pww.commands", context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="pwwd")
 def pww() -> None:
-    """Tools around the wake-word engine. To listen, use `pwwd`."""
+    """Tools around the wake-word engine. To listen, use `pwwd`.
+
+    `phones` shows what a phrase is heard as, `export` puts it on an ESP32-S3, and `bench` measures
+    how well it is heard. The other commands make the models, which come ready with pwwd.
+    """
 
 
 def main() -> None:

@@ -122,6 +122,10 @@ def test_it_exports_what_the_checkout_does(installed, tmp_path):
     assert files_in(tmp_path / "installed") == files_in(tmp_path / "checkout")
 
 
+def test_a_subcommand_has_short_help(installed):
+    assert "Usage: pww phones" in installed("pww", "phones", "-h")
+
+
 def test_it_writes_the_starter_config(installed, tmp_path):
     installed("pwwd", "init", "--config", tmp_path / "config.yaml")
     assert (tmp_path / "config.yaml").read_bytes() == (ROOT / "config.yaml").read_bytes()

@@ -7,7 +7,12 @@ from pww.phrase import Phrase
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
-@click.option("--phones", multiple=True, help="Check these instead of the spelling. May repeat.")
+@click.option(
+    "--phones",
+    multiple=True,
+    metavar="PHONES",
+    help="Check these, such as 'S AA K UH R AH', instead of the spelling. May repeat.",
+)
 def command(text: tuple[str, ...], phones: tuple[str, ...]) -> None:
     """Show the pronunciations of TEXT that will be listened for.
 
