@@ -15,5 +15,9 @@ class ControlError(PwwError):
     """A running pwwd could not be reached, or refused a request."""
 
 
+class Refused(PwwError):
+    """Why a detection's command is not run."""
+
+
 class ServiceError(PwwError):
     """The systemd unit could not be installed or removed."""

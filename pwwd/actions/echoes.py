@@ -4,6 +4,8 @@ import math
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
+from pwwd.errors import Refused
+
 # A command that runs on for longer than this is more likely a program that the user wanted open.
 OWN_VOICE_SECONDS = 10
 CHAIN_SECONDS = 120
@@ -30,8 +32,8 @@ class Run:
     audible: bool = False  # One of its processes has been seen to use a sound library.
 
 
-class Echo(Exception):
-    """Why a detection is taken for a command's voice."""
+class Echo(Refused):
+    """The detection is taken for a command's voice."""
 
 
 class EchoGuard:

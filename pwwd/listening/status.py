@@ -80,7 +80,7 @@ def summary(listener: "Listener") -> dict[str, Any]:
         "verify": listener.detector.verify,
         "model": listener.detector.model_id,
         "commands": "on" if commands_on else "off",
-        "commands_running": listener.dispatcher.running,
+        "commands_running": listener.dispatcher.scheduler.running,
         "seconds_heard": round(listener.seconds_heard, 1),
         "detections": listener.detections,
         "last_detection": last and time.strftime("%F %T ", time.localtime(last[1])) + last[0],

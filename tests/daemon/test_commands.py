@@ -13,8 +13,7 @@ from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
 from pww import Detection
-from pwwd.actions import dispatcher as dispatching
-from pwwd.actions import echoes
+from pwwd.actions import echoes, job, scheduler
 from pwwd.actions.dispatcher import Dispatcher
 from pwwd.actions.echoes import Echo, EchoGuard
 from pwwd.config import PhraseSettings, Settings
@@ -28,18 +27,18 @@ UNTIL_TOLD = 'while [ -d "$HOME" -a ! -e ~/go ]; do sleep 0.1; done'
 def say(at_home, tmp_path, monkeypatch):
     """Acts on a live detection. `say.outcomes` is what became of each."""
 
-    def say(command, phrase="hey you", **settings):
+    def say(command, phrase="hey you", live=True, **settings):
         detection = Detection(phrase, 12.5, -1.25, 0.5, -20, -2)
         phrases = (PhraseSettings(phrase, command, **settings),)
-        say.dispatcher.act(detection, Settings(phrases), 0.2, live=True)
+        say.dispatcher.act(detection, Settings(phrases), 0.2, live=live)
 
     def result(*args, **settings):
         say.outcomes.clear()
         say(*args, **settings)
-        wait_for(lambda: say.outcomes and not say.dispatcher.running)
+        wait_for(lambda: say.outcomes and not say.dispatcher.scheduler.running)
         return say.outcomes[0]
 
-    monkeypatch.setattr(dispatching, "LATE_SECONDS", 60)  # The machine may be loaded.
+    monkeypatch.setattr(job, "LATE_SECONDS", 60)  # The machine may be loaded.
     say.outcomes, say.result = [], result
     say.dispatcher = Dispatcher(lambda _, outcome: say.outcomes.append(outcome))
     yield say
@@ -64,7 +63,7 @@ def test_a_missing_program_is_named(say):
 
 
 def test_a_command_starts_on_time_or_never(say, monkeypatch, tmp_path):
-    monkeypatch.setattr(dispatching, "LATE_SECONDS", 0)
+    monkeypatch.setattr(job, "LATE_SECONDS", 0)
     assert "seconds late" in say.result("touch ~/ran")
     assert not (tmp_path / "ran").exists()
 
@@ -73,7 +72,7 @@ def test_slow_commands_do_not_pile_up(say, monkeypatch):
     monkeypatch.setattr(echoes, "BEAT_JITTER_SECONDS", 0)
     for _ in range(20):
         say(UNTIL_TOLD)
-    assert say.dispatcher.running == 8
+    assert say.dispatcher.scheduler.running == 8
     assert say.outcomes == ["not run: too many earlier commands are still running"] * 12
 
 
@@ -81,7 +80,27 @@ def test_a_slow_command_that_plays_nothing_runs_each_time_it_is_asked_for(say, t
     for count in (1, 2, 3, 4):
         say(f"echo >> ~/ran; {UNTIL_TOLD}")
         wait_for(lambda count=count: say.outcomes or len(lines(tmp_path / "ran")) == count)
-    assert (say.outcomes, say.dispatcher.running) == ([], 4)
+    assert (say.outcomes, say.dispatcher.scheduler.running) == ([], 4)
+
+
+def test_a_long_recording_waits_for_its_commands_and_loses_none(say, monkeypatch, tmp_path):
+    monkeypatch.setattr(scheduler, "MOST_WAITING", 2)
+    monkeypatch.setattr(scheduler, "HEAD_START_SECONDS", 30)
+    say.dispatcher = Dispatcher()
+    for number in range(6):
+        say(f"echo {number} >> ~/ran", live=False)
+    say.dispatcher.finish()
+    assert lines(tmp_path / "ran") == list("012345")
+
+
+def test_a_recording_ends_though_its_requests_leave_programs_open(say, monkeypatch):
+    monkeypatch.setattr(scheduler, "MOST_RUNNING", 1)
+    monkeypatch.setattr(scheduler, "PATIENCE_SECONDS", 0.1)
+    for _ in range(2):
+        say(f"({UNTIL_TOLD}) &", live=False, record=True)
+        say.dispatcher.hear(bytes(5 * 32_000))
+    say.dispatcher.finish()
+    assert say.outcomes == ["exit status 0", f"not run: {scheduler.NO_ROOM}"]
 
 
 def test_a_started_program_outlives_the_daemon_and_can_still_write(env, start, speech, tmp_path):
