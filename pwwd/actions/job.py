@@ -85,7 +85,7 @@ class Job:
         if not self.request:
             return None
         self.request.done.wait()
-        if self.request.audio is None:
+        if self.request.dropped:
             raise Refused("the request was cut off")
         if self.run:
             self.run.started = clock.now() + self.run.delay

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from pwwd.config import RecordingSettings
-from pwwd.raw_audio import SAMPLE_RATE, size_of
+from pwwd.raw_audio import SAMPLE_BYTES, SAMPLE_RATE, size_of
 
 # The phrase's end is an estimate: start a little before it rather than lose a syllable.
 LEAD_SECONDS = 0.1
@@ -23,14 +23,15 @@ _PHRASE_ECHO_SECONDS = 0.3
 
 
 class Request:
-    """`before` is the audio up to the phrase's end. A dropped request's `audio` is None."""
+    """`before` is the audio up to the phrase's end. Any thread may `drop` it."""
 
     def __init__(self, before: bytes, phrase_seconds: float, limits: RecordingSettings) -> None:
         self.done = threading.Event()
-        self.audio: bytearray | None = bytearray(before[-size_of(LEAD_SECONDS) :])
+        self.dropped = False
+        self.audio = bytearray(before[-size_of(LEAD_SECONDS) :])
         self._limits = limits
         self._unjudged = b""
-        self._levels = [level for level, _ in _measure(before.rjust(2 * _WINDOW, b"\0"))]
+        self._levels = [level for level, _ in _measure(before.rjust(SAMPLE_BYTES * _WINDOW, b"\0"))]
         phrase = self._levels[-max(1, round(phrase_seconds * _STEPS_A_SECOND)) :]
         self._faintest = float(np.percentile(phrase, 90)) - _BELOW_PHRASE_DB
         self._steps = 0
@@ -38,14 +39,14 @@ class Request:
         self._ends_at = limits.wait_seconds
 
     def hear(self, audio: bytes) -> None:
-        if self.audio is None or self.done.is_set():
+        if self.done.is_set():
             return
         self.audio += audio
         self._unjudged += audio
-        if len(self._unjudged) < 2 * _WINDOW:
+        if len(self._unjudged) < SAMPLE_BYTES * _WINDOW:
             return
         steps = _measure(self._unjudged)
-        self._unjudged = self._unjudged[2 * _STEP * len(steps) :]
+        self._unjudged = self._unjudged[SAMPLE_BYTES * _STEP * len(steps) :]
         for level, shrill in steps:
             if self._is_over(level, shrill):
                 del self.audio[size_of(LEAD_SECONDS + self._steps / _STEPS_A_SECOND) :]
@@ -54,7 +55,7 @@ class Request:
 
     def drop(self) -> None:
         if not self.done.is_set():
-            self.audio = None
+            self.dropped = True
             self.done.set()
 
     def _is_over(self, level: float, shrill: bool) -> bool:
@@ -66,8 +67,10 @@ class Request:
         self._voiced_steps = self._voiced_steps + 1 if voiced else 0
         if self._voiced_steps >= _SYLLABLE_STEPS and seconds > _PHRASE_ECHO_SECONDS:
             self._ends_at = seconds + self._limits.silence_seconds
-        # A syllable that has just begun gets the time to prove itself one.
-        return (seconds >= self._ends_at and not voiced) or seconds >= self._limits.max_seconds
+        # A syllable that has just begun gets the time to prove itself one, as does any that the
+        # chime may be drowning.
+        silent = not (voiced or shrill)
+        return (silent and seconds >= self._ends_at) or seconds >= self._limits.max_seconds
 
 
 def _measure(audio: bytes) -> list[tuple[float, bool]]:

@@ -50,6 +50,13 @@ def test_the_chime_neither_starts_nor_ends_it(phrase_audio, request_audio, gain)
     assert late == pytest.approx(4.5 + 1, abs=0.2)
 
 
+def test_a_chime_that_drowns_the_speaker_is_not_taken_for_a_pause(phrase_audio, request_audio):
+    voice = np.tile(request_audio, 2) / 10
+    alone = recorded_seconds(phrase_audio // 10, voice, noise=1, silence_seconds=0.2)
+    voice[SAMPLE_RATE // 2 :][: len(CHIME)] += 4.0 * CHIME
+    assert recorded_seconds(phrase_audio // 10, voice, noise=1, silence_seconds=0.2) == alone
+
+
 def test_no_sample_after_the_phrase_is_lost(env, phrase_audio, request_audio, tmp_path):
     said = np.concatenate([phrase_audio, request_audio, silence(3)])
     soundfile.write(tmp_path / "said.wav", said, SAMPLE_RATE)
