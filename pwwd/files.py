@@ -5,11 +5,8 @@ import tempfile
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, *, overwrite: bool = True) -> None:
-    """A file that exists keeps its permissions and any link to it; a new one is private.
-
-    Without `overwrite`, a file that exists raises FileExistsError.
-    """
+def write_atomically(path: Path, data: bytes) -> None:
+    """A file that exists keeps its permissions and any link to it; a new one is private."""
     path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
@@ -19,11 +16,8 @@ def write_atomically(path: Path, data: bytes, *, overwrite: bool = True) -> None
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-        if overwrite:
-            if path.exists():
-                draft.chmod(path.stat().st_mode & 0o777)
-            draft.replace(path)
-        else:
-            os.link(draft, path)
+        if path.exists():
+            draft.chmod(path.stat().st_mode & 0o777)
+        draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

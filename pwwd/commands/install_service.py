@@ -1,5 +1,4 @@
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
@@ -21,8 +20,6 @@ def command(flags: Flags, serve: bool, remove: bool) -> None:
     if remove:
         _remove(unit)
         return
-    if flags.overrides_file:
-        raise ServiceError(f"a service takes no flags: put those settings in {flags.config_path}")
     _check_config(flags)
     unit.install(flags.config_path)
     click.echo(f"Installed {unit.path}")
@@ -55,7 +52,7 @@ def _start(unit: Unit) -> None:
         systemctl("enable", unit.name)
         systemctl("restart", unit.name)
     except ServiceError as error:
-        raise ServiceError(f"{error}: see `journalctl --user -u {Path(unit.name).stem}`") from None
+        raise ServiceError(f"{error}: see `journalctl --user -u {unit.name}`") from None
     click.echo("It is running. See `pwwd status`.")
 
 

@@ -10,7 +10,8 @@ from pwwd.errors import ControlError
 def command(flags: Flags) -> None:
     """Have the running pwwd read its config again.
 
-    Listening goes on meanwhile. If the file has a mistake, the old settings stay.
+    Listening goes on meanwhile. If the file has a mistake, the old settings stay. With --config,
+    only those that use that file reload.
     """
     failures = []
     for daemon in require_running(flags.config):

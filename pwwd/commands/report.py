@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from pwwd import paths
+from pwwd.commands._journal import selection_options, unexpired_clips
 from pwwd.config import Flags
 from pwwd.files import write_atomically
 from pwwd.journal import JournalError, wording
-from pwwd.journal.options import selection_options, unexpired_clips
 from pwwd.journal.queries import Selection, Tally, viewing
 from pwwd.journal.rates import Section, rate, sections
 
@@ -25,7 +25,7 @@ from pwwd.journal.rates import Section, rate, sections
     metavar="FILE",
     help="Also write a page with charts and saved clips, readable by you alone.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each phrase.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each table.")
 def command(
     flags: Flags,
     phrase: str | None,

@@ -6,13 +6,13 @@ import click
 
 from pwwd import paths
 from pwwd.capture.process import play_clip
+from pwwd.commands._journal import selection_options, unexpired_clips
 from pwwd.config import Flags
 from pwwd.control.client import commands_held
 from pwwd.errors import MicrophoneError
 from pwwd.journal import JournalError, wording
 from pwwd.journal.changes import set_verdict
 from pwwd.journal.database import writing
-from pwwd.journal.options import selection_options, unexpired_clips
 from pwwd.journal.queries import Selection, viewing
 from pwwd.journal.records import Entry, Verdict
 

@@ -11,7 +11,10 @@ from pwwd.control.client import require_running
 @settings_options()
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each running pwwd.")
 def command(flags: Flags, as_json: bool) -> None:
-    """Say what the running pwwd is doing."""
+    """Say what the running pwwd is doing.
+
+    With --config, only those that use that file.
+    """
     reports = [
         daemon.ask("status") | {"pid": daemon.pid, "config": daemon.config}
         for daemon in require_running(flags.config)

@@ -1,14 +1,15 @@
 from collections import defaultdict
+from pathlib import Path
 
 import click
 
 from pww.phrase import Phrase
 from pwwd import paths
+from pwwd.commands._journal import client_option
 from pwwd.config import Flags, Settings, settings_options
 from pwwd.config.settings import phrase_key
 from pwwd.control.client import running
 from pwwd.journal import JournalError
-from pwwd.journal.options import client_option
 from pwwd.journal.queries import Selection, viewing
 from pwwd.journal.records import Entry
 
@@ -49,7 +50,7 @@ def command(flags: Flags, texts: tuple[str, ...], client: str | None, apply: boo
         if left_out and any(entry.verdict == "false" for entry in entries):
             click.echo(f"{key!r} is not in the config: name it with --phrase to tune it.")
     if cures and apply:
-        _apply(cures, flags)
+        _apply(cures, settings, flags.config_path)
     elif cures:
         click.echo(f"Add --apply to write this to {flags.config_path}.")
 
@@ -63,15 +64,13 @@ def _as_in_use(text: str, settings: Settings, newest_first: list[Entry]) -> Phra
     raise JournalError(f"neither the config nor the journal has {text!r}: see `pwwd report`")
 
 
-def _apply(cures: dict[Phrase, float], flags: Flags) -> None:
-    from pwwd.config.edit import set_phrase_key
+def _apply(cures: dict[Phrase, float], settings: Settings, path: Path) -> None:
+    from pwwd.config.edit import set_key_of_phrases
 
-    path = flags.config_path
-    in_file = Flags(flags.config).load(need_phrases=False)
-    for phrase, sensitivity in cures.items():
-        if phrase.phones and not in_file.find(phrase.text):
-            set_phrase_key(path, phrase.text, "phones", phrase.phones)
-        set_phrase_key(path, phrase.text, "sensitivity", sensitivity)
+    new = [phrase for phrase in cures if not settings.find(phrase.text)]
+    if phones := {phrase.text: phrase.phones for phrase in new if phrase.phones}:
+        set_key_of_phrases(path, "phones", phones)
+    set_key_of_phrases(path, "sensitivity", {phrase.text: cure for phrase, cure in cures.items()})
     click.echo(f"Wrote {path}. A listener's own --phrase or --sensitivity still overrides it.")
     for daemon in running(path):
         daemon.ask("reload")

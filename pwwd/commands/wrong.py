@@ -3,11 +3,11 @@ import time
 import click
 
 from pwwd import paths
+from pwwd.commands._journal import selection_options
 from pwwd.config import Flags
 from pwwd.journal import JournalError, wording
 from pwwd.journal.changes import set_verdict
 from pwwd.journal.database import writing
-from pwwd.journal.options import selection_options
 from pwwd.journal.queries import Selection, View
 
 
@@ -16,8 +16,6 @@ from pwwd.journal.queries import Selection, View
 @click.option("--undo", is_flag=True, help="Take the verdict off it again.")
 def command(flags: Flags, phrase: str | None, client: str | None, undo: bool) -> None:
     """Mark the last detection as a false accept."""
-    if flags.phrases:
-        raise click.UsageError("Put --phrase after `wrong`, or another phrase could be marked.")
     with writing(paths.state_folder()) as database:
         entry = next(View(database, Selection(phrase, client)).newest_first(), None)
         if entry is None:

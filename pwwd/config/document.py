@@ -11,7 +11,9 @@ from pwwd.errors import ConfigError
 
 MOST_BYTES = 256 * 1024
 MOST_DEPTH = 16
-MOST_VALUES = 50_000  # With every alias counted as all that it stands for.
+# These two count every alias as all that it stands for.
+MOST_VALUES = 20_000
+MOST_CHARACTERS = 1_000_000
 
 
 def read_text(path: Path) -> tuple[str, str]:
@@ -22,8 +24,11 @@ def read_text(path: Path) -> tuple[str, str]:
             data = file.read(MOST_BYTES + 1)
     except FileNotFoundError:
         raise ConfigError(f"{path} does not exist: check the name, or run `pwwd init`") from None
+    except IsADirectoryError:
+        raise ConfigError(f"{path} is a folder: name the YAML file itself") from None
     except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}: check the file") from None
+        cure = "check its path and permissions"
+        raise ConfigError(f"cannot read {path} ({error.strerror}): {cure}") from None
     if len(data) > MOST_BYTES:
         raise ConfigError(f"{path} is over {MOST_BYTES // 1024} KB: is it the right file?")
     try:
@@ -74,8 +79,8 @@ class _LimitedLoader(yaml.SafeLoader):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._depth = 0
-        self._values = 0
-        self._sizes: dict[int, int] = {}
+        self._values = self._characters = 0
+        self._sizes: dict[yaml.Node | None, tuple[int, int]] = {}
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
@@ -83,18 +88,22 @@ class _LimitedLoader(yaml.SafeLoader):
             raise Mistake(event, f"nested more than {MOST_DEPTH} deep: flatten it")
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             raise Mistake(event, "YAML tags mean nothing here: quote text that starts with !")
-        before = self._values
+        values_before, characters_before = self._values, self._characters
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
         if isinstance(event, yaml.AliasEvent):
             # An alias inside its own anchor has no size yet, and no end.
-            self._values += self._sizes.get(id(node), MOST_VALUES + 1)
+            values, characters = self._sizes.get(node, (MOST_VALUES + 1, 0))
         else:
-            self._values += 1
-            self._sizes[id(node)] = self._values - before
+            values, characters = 1, len(getattr(event, "value", ""))
+        self._values += values
+        self._characters += characters
+        self._sizes[node] = self._values - values_before, self._characters - characters_before
         if self._values > MOST_VALUES:
             raise Mistake(event, f"more than {MOST_VALUES} values, aliases included: use fewer")
+        if self._characters > MOST_CHARACTERS:
+            raise Mistake(event, f"its aliases repeat over {MOST_CHARACTERS} characters: use fewer")
         return node
 
     def fetch_flow_collection_start(self, token_class: Any) -> None:

@@ -1,78 +1,95 @@
-"""Changing one key of one phrase, and no other character of the user's file."""
+"""Changing one key of some phrases, and no other character of the user's file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from pwwd.config.document import compose, read_text
+from pwwd.config.document import Mistake, compose, read_text
 from pwwd.config.schema import entries, is_empty, parse_settings
-from pwwd.config.settings import PhraseSettings
+from pwwd.config.settings import PhraseSettings, phrase_key
 from pwwd.errors import ConfigError
 from pwwd.files import write_atomically
 
+Value = float | str | tuple[str, ...]
 
-def set_phrase_key(path: Path, phrase: str, key: str, value: float | str | Sequence[str]) -> None:
-    """Atomic. The phrase is added if the file lacks it, and the file is made if there is none."""
+
+def set_phrase_key(path: Path, phrase: str, key: str, value: Value) -> None:
+    set_key_of_phrases(path, key, {phrase: value})
+
+
+def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> None:
+    """Atomic. A phrase is added if the file lacks it, and the file is made if there is none."""
     text, encoding = read_text(path) if path.exists() else ("", "utf-8")
     before = parse_settings(text, path)
-    old = before.find(phrase) or PhraseSettings(phrase)
-    phrases = list(before.phrases) if old in before.phrases else [*before.phrases, old]
-    index = phrases.index(old)
-    change: dict[str, Any] = {key: value if isinstance(value, str | float | int) else tuple(value)}
-    phrases[index] = replace(old, **change)
-    phrases[index].to_phrase()
+    added = [phrase for phrase in values if not before.find(phrase)]
+    phrases = [*before.phrases, *map(PhraseSettings, added)]
+    places = {phrase_key(item.phrase): index for index, item in enumerate(phrases)}
+    changes = {places[phrase_key(phrase)]: value for phrase, value in values.items()}
+    for index, value in changes.items():
+        change: dict[str, Any] = {key: value}
+        phrases[index] = replace(phrases[index], **change)
+        phrases[index].to_phrase()
 
     newline = "\r\n" if "\r\n" in text else "\n"
-    text = text.replace("\r\n", "\n")
-    if index == len(before.phrases):
-        text = _with_phrase(text, _written(phrase))
-    text = _with_key(text, index, key, _written(change[key]))
     try:
+        text = _edited(text.replace("\r\n", "\n"), added, key, changes)
         as_meant = parse_settings(text, path) == replace(before, phrases=tuple(phrases))
-    except ConfigError:
+    except (ConfigError, Mistake, IndexError):
         as_meant = False
     if not as_meant:  # An anchor, say, would have carried the change to other phrases.
-        line = f"{key}: {_written(change[key])}"
-        raise ConfigError(f"cannot edit {path} safely: give {phrase!r} the line `{line}` yourself")
-    write_atomically(path, text.replace("\n", newline).encode(encoding))
+        lines = (f"{phrase!r} `{key}: {_written(value)}`" for phrase, value in values.items())
+        raise ConfigError(f"cannot edit {path} safely: give {', '.join(lines)} yourself")
+    try:
+        write_atomically(path, text.replace("\n", newline).encode(encoding))
+    except OSError as error:
+        cure = "make its folder writable, or edit it yourself"
+        raise ConfigError(f"cannot write {path} ({error.strerror}): {cure}") from None
+
+
+def _edited(text: str, added: list[str], key: str, changes: Mapping[int, Value]) -> str:
+    if added:
+        text = _with_phrases(text, list(map(_written, added)))
+    root = compose(text)
+    assert isinstance(root, MappingNode)
+    items = entries(root)["phrases"][1]
+    for index in sorted(changes, reverse=True):  # So that the marks still to be used stay true.
+        text = _with_key(text, items, items.value[index], key, _written(changes[index]))
+    return text
 
 
 def _written(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # JSON is YAML, and always on one line.
 
 
-def _with_phrase(text: str, phrase: str) -> str:
-    root = compose(text)
+def _with_phrases(text: str, phrases: list[str]) -> str:
+    def lines(column: int) -> str:
+        return "\n".join(f"{' ' * column}- {phrase}" for phrase in phrases)
+
+    root, in_brackets = compose(text), ", ".join(phrases)
     if not isinstance(root, MappingNode):
-        return _after_line(text, len(text.rstrip("\n")), f"phrases:\n  - {phrase}").lstrip("\n")
+        return _after_line(text, len(text.rstrip("\n")), f"phrases:\n{lines(2)}").lstrip("\n")
     if "phrases" not in entries(root):
         if root.flow_style:
-            return _first_in_brackets(text, root, f"phrases: [{phrase}]")
-        indent = " " * root.start_mark.column
-        return _after_line(text, _end(text, root), f"{indent}phrases:\n{indent}  - {phrase}")
+            return _first_in_brackets(text, root, f"phrases: [{in_brackets}]")
+        column = root.start_mark.column
+        return _after_line(text, _end(text, root), f"{' ' * column}phrases:\n{lines(column + 2)}")
     key, items = entries(root)["phrases"]
     if is_empty(items) or not items.value:
         if root.flow_style:
-            return _replaced(text, items, f" [{phrase}]")
-        line = f"{' ' * key.start_mark.column}  - {phrase}"
-        return _after_line(_replaced(text, items, ""), key.end_mark.index, line)
+            return _replaced(text, items, f" [{in_brackets}]")
+        below = lines(key.start_mark.column + 2)
+        return _after_line(_replaced(text, items, ""), key.end_mark.index, below)
     end = _end(text, items.value[-1])
     if isinstance(items, SequenceNode) and items.flow_style:
-        return f"{text[:end]}, {phrase}{text[end:]}"
-    return _after_line(text, end, f"{' ' * items.start_mark.column}- {phrase}")
+        return f"{text[:end]}, {in_brackets}{text[end:]}"
+    return _after_line(text, end, lines(items.start_mark.column))
 
 
-def _with_key(text: str, index: int, key: str, value: str) -> str:
-    root = compose(text)
-    assert isinstance(root, MappingNode)
-    items = entries(root)["phrases"][1]
-    if index >= len(items.value):
-        return text
-    item = items.value[index]
+def _with_key(text: str, items: Node, item: Node, key: str, value: str) -> str:
     line = f"{' ' * item.start_mark.column}{key}: {value}"
     if isinstance(item, ScalarNode):
         start, end = item.start_mark.index, _end(text, item)
@@ -83,7 +100,7 @@ def _with_key(text: str, index: int, key: str, value: str) -> str:
     for name, old in item.value:
         if name.value == key:
             return _with_value(text, name, old, value)
-    if item.flow_style:
+    if isinstance(item, MappingNode) and item.flow_style:
         return _first_in_brackets(text, item, f"{key}: {value}")
     indent = " " * item.value[0][0].start_mark.column
     return _after_line(text, _end(text, item), indent + line.lstrip())

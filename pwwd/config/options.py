@@ -60,7 +60,9 @@ def settings_options(*names: str) -> Callable[[Callable[..., Any]], Callable[...
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def with_flags(*args: Any, **kwargs: Any) -> Any:
-            return function(*args, flags=_flags(click.get_current_context()), **kwargs)
+            context = click.get_current_context()
+            _refuse_others(context, (*names, "config"))
+            return function(*args, flags=_flags(context), **kwargs)
 
         decorated: Callable[..., Any] = with_flags
         for name, (flag, details) in reversed(_OPTIONS.items()):
@@ -100,6 +102,16 @@ def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
         values[option.name] = (*values.get(option.name, ()), *value)
     elif value is not None:
         values[option.name] = value
+
+
+def _refuse_others(context: click.Context, taken: tuple[str, ...]) -> None:
+    """A flag that came before a subcommand which does not take it must not pass unnoticed."""
+    for name, value in context.meta[_VALUES].items():
+        if value != () and name not in taken:
+            flag, subcommand = _OPTIONS[name][0], context.info_name
+            if any(flag in option.opts for option in context.command.params):
+                context.fail(f"Put {flag} after `{subcommand}`.")
+            context.fail(f"`{subcommand}` takes no {flag}: drop it, or set it in config.yaml.")
 
 
 def _flags(context: click.Context) -> Flags:

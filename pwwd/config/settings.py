@@ -1,6 +1,7 @@
 """Every setting, with its type, range and default. The fields are the config file's keys."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pww.phrase import DEFAULT_REFRACTORY, DEFAULT_SENSITIVITY, LONGEST_REFRACTORY, Phrase
@@ -74,8 +75,11 @@ class Settings:
     serve: ServeSettings = field(default_factory=ServeSettings)
 
     def find(self, phrase: str) -> PhraseSettings | None:
-        wanted = phrase_key(phrase)
-        return next((item for item in self.phrases if phrase_key(item.phrase) == wanted), None)
+        return self._by_key.get(phrase_key(phrase))
+
+    @cached_property
+    def _by_key(self) -> dict[str, PhraseSettings]:
+        return {phrase_key(item.phrase): item for item in self.phrases}
 
     def to_phrases(self) -> list[Phrase]:
         return [item.to_phrase() for item in self.phrases]

@@ -8,9 +8,12 @@ from pwwd.files import write_atomically
 
 
 def write_starter(path: Path) -> None:
+    if path.is_dir():
+        raise ConfigError(f"{path} is a folder: name a file, such as {path / 'config.yaml'}")
+    if path.exists():
+        raise ConfigError(f"{path} exists already: edit it, or move it away first")
     try:
-        write_atomically(path, bundled("config.yaml").read_bytes(), overwrite=False)
-    except FileExistsError:
-        raise ConfigError(f"{path} exists already: edit it, or move it away first") from None
+        write_atomically(path, bundled("config.yaml").read_bytes())
     except OSError as error:
-        raise ConfigError(f"cannot write {path} ({error.strerror}): give --config FILE") from None
+        cause = "its folder is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise ConfigError(f"cannot write {path} ({cause}): choose another with --config") from None

@@ -1,10 +1,10 @@
 """The sensitivity that would have kept the false accepts out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pww.phrase import Phrase
-from pww.thresholds import threshold
+from pww.thresholds import thresholds_of
 from pwwd.journal.queries import Tally
 from pwwd.journal.records import Entry, mode_name, phones_of
 from pwwd.journal.wording import counted
@@ -59,9 +59,7 @@ def propose(phrase: Phrase, model: str, verify: bool, entries: Sequence[Entry]) 
     scale = (phones_of(phrase), model, mode_name(verify))
     comparable = [e for e in entries if (e.setup.phones, e.setup.model, e.setup.mode) == scale]
     false = [entry.score for entry in comparable if entry.verdict == "false"]
-
-    def bar(sensitivity: float) -> float:
-        return threshold(replace(phrase, sensitivity=sensitivity), verify)
+    bar = thresholds_of(phrase, verify).at
 
     def passing(sensitivity: float) -> Tally:
         least = bar(sensitivity)

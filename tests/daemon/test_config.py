@@ -1,11 +1,12 @@
 import re
+import resource
 
 import click
 import pytest
 
 from pww.resources import bundled
 from pwwd.config import LISTENING_OPTIONS, Flags, PhraseSettings, Settings, settings_options
-from pwwd.config.edit import set_phrase_key
+from pwwd.config.edit import set_key_of_phrases, set_phrase_key
 from pwwd.errors import ConfigError
 from tests.daemon.running import pwwd, refusal
 
@@ -76,21 +77,41 @@ def test_anchors_can_share_settings(path):
         ("phrases:\xa0\n- phrase: a b", "line 2.*no-break spaces"),
         ("# nothing", "has no phrases"),
         (b"phrases: [caf\xe9]", "save it as UTF-8"),
-        pytest.param("#" * 300_000, "over 256 KB", id="size"),
-        pytest.param("phrases: " + "[" * 100_000, "nested more than", id="brackets"),
-        pytest.param("- " * 100_000, "nested more than", id="dashes"),
-        pytest.param("phrases: &a [*a]", "aliases included", id="endless alias"),
-        pytest.param(
-            "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
-            "aliases included",
-            id="doubling aliases",
-        ),
     ],
 )
 def test_a_mistake_is_named_with_its_line(path, text, message):
     with pytest.raises(ConfigError, match=message) as caught:
         load(path, text)
     assert "\n" not in str(caught.value)
+
+
+PAST_A_LIMIT = {
+    "size": ("#" * 300_000, "over 256 KB"),
+    "brackets": ("phrases: " + "[" * 100_000, "nested more than 16"),
+    "dashes": ("- " * 100_000, "nested more than 16"),
+    "phrases": (f"phrases: {[f'hey {number}' for number in range(501)]}", "500 at most"),
+    "values": ("phrases: [" + "a," * 100_000, "20000 values"),
+    "endless alias": ("phrases: &a [*a]", "20000 values"),
+    "doubling aliases": (
+        "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+        "20000 values",
+    ),
+    "aliases of a long text": (
+        f"phrases: [{{phrase: hi you, command: [&a {'x' * 100_000}{', *a' * 15_000}]}}]",
+        "1000000 characters",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAST_A_LIMIT)
+def test_past_a_limit_it_is_refused_with_little_memory_and_time(env, path, name):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (100 << 20, 100 << 20))
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    text, message = PAST_A_LIMIT[name]
+    path.write_text(text)
+    assert message in refusal(pwwd(env, "--config", path, preexec_fn=cap))
 
 
 def test_a_config_that_anybody_can_change_is_refused(path):
@@ -181,12 +202,23 @@ def test_an_edit_changes_nothing_else(path, before, after):
     assert path.read_bytes().decode() == after
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["", "phrases: [a, b, c]", "phrases:\n- a\n- b # x\n- phrase: c\n  sensitivity: 1\nverify: no"],
+)
+def test_several_phrases_are_edited_at_once(path, text):
+    path.write_text(text)
+    wanted = {"c": 0.1, "d": 0.2, "a": 0.3, "b": 0.4, "e": 0.6}
+    set_key_of_phrases(path, "sensitivity", wanted)
+    assert {item.phrase: item.sensitivity for item in Flags(path).load().phrases} == wanted
+
+
 def test_an_edit_keeps_a_list_s_comments_the_link_and_the_permissions(path, tmp_path):
     real = tmp_path / "dotfiles.yaml"
     real.write_text("phrases:\n- phrase: hi\n  phones: # a\n  - HH AY # b\n  - HH IY # c\n")
     real.chmod(0o640)
     path.symlink_to(real)
-    set_phrase_key(path, "hi", "phones", ["AY AY", "IY IY"])
+    set_phrase_key(path, "hi", "phones", ("AY AY", "IY IY"))
     assert Flags(config=path).load().phrases[0].phones == ("AY AY", "IY IY")
     assert re.findall("# .", real.read_text()) == ["# a", "# b", "# c"]
     assert path.is_symlink()

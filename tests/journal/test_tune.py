@@ -42,6 +42,14 @@ def test_it_changes_nothing_without_a_cure_or_without_verdicts(home):
     assert home.config.read_bytes().decode() == CONFIG
 
 
+def test_a_flag_before_it_cannot_make_it_raise_the_sensitivity(home):
+    home.configure(CONFIG.replace("0.8", "0.2"))
+    fill(home.state, [(score(0.4), "false")])
+    for flag in (("--phrase", PHRASE), ("--sensitivity", "1")):
+        home.invoke(*flag, "tune", "--apply")
+        assert "sensitivity: 0.2 " in home.config.read_text()
+
+
 def test_it_can_go_by_one_client(home):
     home.configure(CONFIG)
     fill(home.state, [(score(0.3), "false")], client="hall")
