@@ -1,5 +1,6 @@
 """The `pwwd` command."""
 
+import errno
 import os
 import resource
 from contextlib import suppress
@@ -9,22 +10,48 @@ from typing import Any
 import click
 
 from pww.command_line import Commands, run
+from pww.errors import PwwError
 from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
+
+# For the faults that any file can have, where no command has had more to say.
+_CURES = {
+    errno.EACCES: "check its permissions, and its folder's",
+    errno.EPERM: "check its permissions, and its folder's",
+    errno.EROFS: "make its disk writable",
+    errno.ENOSPC: "free some space",
+    errno.EDQUOT: "free some space",
+    errno.EEXIST: "move it away, since a folder is needed there",
+    errno.ENOTDIR: "move away the file that is in its folder's place",
+    errno.EISDIR: "move it away, since a file is needed there",
+}
 
 
 class _Subcommands(Commands):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        """A word that is no subcommand is a misspelt one, or a phrase that lacks its flag."""
+        """A word that is no subcommand is a misspelt one, or a value that lacks its flag."""
         known = self.list_commands(ctx)
         if args[0] not in known and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            near = get_close_matches(args[0], known, n=1, cutoff=0.75)
-            hint = (
-                f"did you mean `{near[0]}`?" if near else "write a phrase as --phrase 'hey orbit'."
-            )
-            ctx.fail(f"{args[0]!r} is not a subcommand: {hint}")
+            ctx.fail(f"{args[0]!r} is not a subcommand: {_hint(args[0], known)}")
         return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OSError as error:
+            if error.errno not in _CURES:
+                raise
+            where, cure = error.filename or "the output", _CURES[error.errno]
+            raise PwwError(f"cannot use {where} ({error.strerror}): {cure}") from None
+
+
+def _hint(word: str, subcommands: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if near := get_close_matches(word, subcommands, n=1, cutoff=0.75):
+        return f"did you mean `{near[0]}`?"
+    if Path(word).suffix:
+        return "put --input before a recording, or --config before a config file."
+    return "write a phrase as --phrase 'hey orbit'."
 
 
 @click.group(

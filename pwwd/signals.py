@@ -1,10 +1,22 @@
-"""Signals, turned into flags that the listener's or the server's loop looks at."""
+"""Stopping and reloading on a signal."""
 
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C or SIGTERM ends the block quietly, wherever it is waiting."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
 
 
 class Signals:
+    """Signals as flags, for a loop that must finish its turn."""
+
     def __init__(self) -> None:
         self.stopping = False
         self.reload_wanted = False

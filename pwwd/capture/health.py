@@ -5,8 +5,8 @@ import math
 import numpy as np
 from loguru import logger
 
-from pww.audio import SAMPLE_RATE
 from pwwd.capture.microphone import Samples
+from pwwd.raw_audio import size_of
 
 ALL_ZEROS = "the input is all zeros: unmute the microphone, or choose another from `pwwd devices`"
 CLIPPING = "the input is clipping: turn the microphone's gain down"
@@ -39,7 +39,7 @@ class Health:
 
     def hear(self, block: Samples) -> None:
         self._audio += block.tobytes()
-        if len(self._audio) < 2 * SAMPLE_RATE:
+        if len(self._audio) < size_of(1):
             return
         second = np.frombuffer(bytes(self._audio), np.int16)
         self._audio.clear()

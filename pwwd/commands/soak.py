@@ -1,8 +1,6 @@
 import math
-import signal
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +8,7 @@ import click
 from pwwd import clock, paths
 from pwwd.commands._duration import parse_duration
 from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
+from pwwd.control.claim import claim
 from pwwd.control.client import Daemon, commands_held, running
 from pwwd.control.pause import Pause
 from pwwd.errors import ControlError
@@ -17,6 +16,7 @@ from pwwd.journal import JournalError, wording
 from pwwd.journal.queries import Selection, Tally, viewing
 from pwwd.journal.rates import sections
 from pwwd.journal.records import Setup
+from pwwd.signals import until_stopped
 
 if TYPE_CHECKING:
     from pwwd.listening.live import Listener
@@ -43,7 +43,7 @@ def command(flags: Flags, duration: str | None, on_server: bool | None) -> None:
     Leave the television on, or talk as usual. No command runs, the service's included, and every
     detection goes to the journal as false.
     """
-    seconds = parse_duration(duration) if duration else math.inf
+    seconds = math.inf if duration is None else parse_duration(duration)
     servers = _servers_to_soak(flags, on_server)
     if not servers:
         flags.load()
@@ -51,8 +51,10 @@ def command(flags: Flags, duration: str | None, on_server: bool | None) -> None:
             raise ControlError(f"the microphone is {Pause()}: resume first")
     before = _soaked()
     where = "the clients of `pwwd serve`" if servers else "the microphone"
-    click.echo(f"Soaking {where}, with commands off. Do not say the phrase. Ctrl-C ends it.")
-    with commands_held():
+    # Two would hold each other off the journal, and neither would measure anything.
+    only_soak = claim("soak", "another soak is running: end it, and give one soak every --phrase")
+    with only_soak, commands_held():
+        click.echo(f"Soaking {where}, with commands off. Do not say the phrase. Ctrl-C ends it.")
         if servers:
             _soak_clients(servers, seconds)
         else:
@@ -86,9 +88,8 @@ def _soak_microphone(flags: Flags, seconds: float) -> None:
 
 
 def _soak_clients(servers: Sequence[Daemon], seconds: float) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     end = clock.now() + seconds
-    with suppress(KeyboardInterrupt):
+    with until_stopped():
         while (left := end - clock.now()) > 0:
             for server in servers:
                 server.ask("soak")

@@ -50,12 +50,14 @@ def _deadline() -> float:
     for path in _files():
         try:
             pause = json.loads(path.read_bytes())
+            if "date" not in pause:
+                return math.inf
             if pause["boot"] == _boot():
                 return float(pause["uptime"])
             return clock.now() + float(pause["date"]) - time.time()
         except OSError:
             continue
-        except (ValueError, KeyError, TypeError):  # It has no end, or none that can be trusted.
+        except (ValueError, KeyError, TypeError):  # Damaged, so its end cannot be trusted.
             return math.inf
     return 0
 

@@ -38,9 +38,8 @@ class Meter:
         while now - self._recent[0][0] > PEAK_SECONDS:
             self._recent.popleft()
         for phone in observation["phones"]:
-            if (
-                not self._phones or phone != self._phones[-1]
-            ):  # One phone may span two observations.
+            # One phone may span two observations.
+            if not self._phones or phone != self._phones[-1]:
                 self._phones.append(phone)
         if self._in_place:
             columns, rows = shutil.get_terminal_size()

@@ -3,8 +3,8 @@
 import json
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from pww import Detection, Detector
@@ -12,7 +12,7 @@ from pww.audio import SAMPLE_RATE
 from pwwd.actions.dispatcher import Dispatcher
 from pwwd.actions.request_files import delete_leftovers
 from pwwd.capture.health import Health
-from pwwd.capture.microphone import Microphone, Samples, require_open
+from pwwd.capture.microphone import NOTHING, Microphone, Samples, require_open
 from pwwd.capture.source import Source
 from pwwd.config import Flags, Settings
 from pwwd.listening.bookkeeping import Bookkeeper
@@ -23,7 +23,7 @@ from pwwd.service.notify import is_service
 from pwwd.signals import Signals
 
 PAUSED_TURN_SECONDS = 0.2
-WARM_UP_SECONDS = 4
+CATCH_UP_SECONDS = 4
 
 
 class Listener:
@@ -54,44 +54,17 @@ class Listener:
         self._pace = Pace()
         self._gaps = 0
 
-    @property
-    def seconds_heard(self) -> float:
-        return self.samples_heard / SAMPLE_RATE
-
-    def stop(self) -> None:
-        self._signals.stop()
-
     def run(self, on_turn: "Callable[[Listener], None] | None") -> None:
-        with ExitStack() as resources:
-            resources.callback(lambda: self.microphone.source.close())
-            resources.enter_context(self.journal)
-            delete_leftovers()
-            if not is_service() and not self.controls.pause.active:
-                require_open(self.microphone.source, lambda: self._signals.stopping)
-            resources.enter_context(self.controls)
-            # Beside the loop, so that listening starts without waiting for it.
-            threading.Thread(target=self.detector.warm_up).start()
+        with self._opened():
             while not self._signals.stopping:
                 self.controls.attend()
-                self._turn()
+                if len(block := self._next_block()):
+                    self.hear(block)
                 if on_turn:
                     on_turn(self)
 
-    def _turn(self) -> None:
-        if self.controls.pause.active:
-            self._start_afresh()
-            time.sleep(PAUSED_TURN_SECONDS)
-            return
-        watched = self.purpose == "monitor" or self.controls.server.followed("monitor")
-        self.microphone.source.set_alert(self._pace.alert or watched)
-        block = self.microphone.read()
-        if self._gaps != self.microphone.source.gaps:
-            self._start_afresh()
-        if len(block):
-            self.hear(block)
-
     def hear(self, block: Samples) -> None:
-        """microphone -> detector -> command, output and journal"""
+        """audio -> detector -> journal, command and output"""
         held = self.controls.server.held
         self.samples_heard += len(block)
         self.dispatcher.hear(block.tobytes())
@@ -105,6 +78,39 @@ class Listener:
             self._report(detection)
         self.health.hear(block)
         self._pace.hear(block)
+
+    def stop(self) -> None:
+        self._signals.stop()
+
+    @property
+    def seconds_heard(self) -> float:
+        return self.samples_heard / SAMPLE_RATE
+
+    @contextmanager
+    def _opened(self) -> Iterator[None]:
+        with ExitStack() as resources:
+            resources.callback(lambda: self.microphone.source.close())  # A reload may replace it.
+            resources.enter_context(self.journal)
+            delete_leftovers()
+            if not is_service() and not self.controls.pause.active:
+                require_open(self.microphone.source, lambda: self._signals.stopping)
+            resources.enter_context(self.controls)
+            # Beside the loop, so that listening starts without waiting for it.
+            threading.Thread(target=self.detector.warm_up).start()
+            yield
+
+    def _next_block(self) -> Samples:
+        """Empty, after a short wait, while paused or without a microphone."""
+        if self.controls.pause.active:
+            self._start_afresh()
+            time.sleep(PAUSED_TURN_SECONDS)
+            return NOTHING
+        watched = self.purpose == "monitor" or self.controls.server.followed("monitor")
+        self.microphone.source.set_alert(self._pace.alert or watched)
+        block = self.microphone.read()
+        if self._gaps != self.microphone.source.gaps:
+            self._start_afresh()
+        return block
 
     def _report(self, detection: Detection) -> None:
         self._announce(detection)
@@ -127,14 +133,12 @@ class Listener:
 
     def change(self, settings: Settings, detector: Detector, source: Source | None) -> None:
         """Take new settings between two blocks. `source` is given if the device differs."""
-        if (settings.verify, settings.energy_gate) == (
-            self.settings.verify,
-            self.settings.energy_gate,
-        ):
+        old = self.settings
+        if settings.verify == old.verify and settings.energy_gate == old.energy_gate:
             self.detector.set_phrases(detector.phrases)
         else:
             # So that it catches a phrase that is half said. What it finds here is old news.
-            detector.process(self.dispatcher.history.last(WARM_UP_SECONDS))
+            detector.process(self.dispatcher.history.last(CATCH_UP_SECONDS))
             self.detector = detector
         if source:
             self.microphone.source.close()

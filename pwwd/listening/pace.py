@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from pww.audio import SAMPLE_RATE
 from pwwd.capture.microphone import Samples
+from pwwd.raw_audio import size_of
 
 # Longer than a phrase's soft ending and the detector's delay.
 ALERT_SECONDS = 0.8
@@ -25,7 +25,7 @@ class Pace:
 
     def hear(self, block: Samples) -> None:
         self._unjudged += block.tobytes()
-        seconds = len(self._unjudged) / 2 / SAMPLE_RATE
+        seconds = len(self._unjudged) / size_of(1)
         if seconds < JUDGED_SECONDS:
             return
         samples, self._unjudged = np.frombuffer(self._unjudged, np.int16).astype(np.float32), b""

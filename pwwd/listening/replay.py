@@ -1,43 +1,32 @@
 """The loop on a recording, at full speed. It keeps no journal and opens no device."""
 
-import io
-import os
-import signal
 import time
-import wave
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from pww import Detection, Detector
-from pww.audio import SAMPLE_RATE, stream_audio
-from pww.errors import AudioError
 from pwwd.config import Flags, Settings
+from pwwd.listening import recording
 from pwwd.listening.output import detection_line
+from pwwd.raw_audio import size_of
+from pwwd.signals import until_stopped
 
-STDIN = 0
-READ_BYTES = 1 << 20
-HEADER_BYTES = 1024
 # With --run, so that a request is seen to end before the next phrase is heard.
-ACTING_BYTES = SAMPLE_RATE // 2
+ACTING_BYTES = size_of(0.25)
 
 
 def replay(flags: Flags, name: str, *, as_json: bool) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with until_stopped():
         settings = flags.load()
         detector = settings.detector()
         for warning in detector.warnings:
             click.echo(f"warning: {warning}", err=True)
         if name == "-":
-            blocks = _standard_input(flags.channel)
+            blocks = recording.from_stdin(flags.channel)
         else:
-            channel = settings.channel
-            if channel and flags.channel is None and _is_mono(Path(name)):
-                channel = None  # The config's is meant for a microphone that has several.
-            blocks = (block.tobytes() for block in stream_audio(Path(name), channel))
+            blocks = recording.from_file(Path(name), flags.channel, settings.channel)
         if flags.command is None and not any(phrase.command for phrase in flags.phrases):
             for block in blocks:
                 _say(detector.process(block), as_json)
@@ -79,41 +68,3 @@ def _hear_and_act(
 def _say(detections: list[Detection], as_json: bool) -> None:
     for detection in detections:
         click.echo(detection_line(detection, as_json))
-
-
-def _is_mono(path: Path) -> bool:
-    import soundfile
-
-    with suppress(soundfile.LibsndfileError, TypeError):  # Reading it will say what is wrong.
-        return path.is_file() and bool(soundfile.info(path).channels == 1)
-    return False
-
-
-def _standard_input(channel: int | None) -> Iterator[bytes]:
-    """Whole samples, as soon as they arrive."""
-    if os.isatty(STDIN):
-        raise AudioError(
-            "--input - reads audio from a pipe: put `arecord -f S16_LE -r 16000 |` before `pwwd`"
-        )
-    if channel:
-        raise AudioError(f"--input - is mono and has no channel {channel}: give `--channel 0`")
-    data = b""
-    while len(data) < HEADER_BYTES and (more := os.read(STDIN, READ_BYTES)):
-        data += more  # A header may be written a field at a time.
-    data = _without_header(data)
-    while True:
-        whole = len(data) & ~1
-        yield data[:whole]
-        if not (more := os.read(STDIN, READ_BYTES)):
-            return
-        data = data[whole:] + more
-
-
-def _without_header(start: bytes) -> bytes:
-    """`arecord` and `sox` put a WAV header first unless told not to. Other formats are noise."""
-    if not start.startswith((b"RIFF", b"OggS", b"fLaC", b"ID3\3", b"ID3\4")):
-        return start
-    with suppress(wave.Error, EOFError), io.BytesIO(start) as file, wave.open(file) as header:
-        if header.getparams()[:3] == (1, 2, SAMPLE_RATE):
-            return file.read()
-    raise AudioError("stdin is not raw 16 kHz 16-bit mono: convert it, or give --input the file")

@@ -1,14 +1,13 @@
 """Setting up a live listener. The microphone opens while the heavy imports run."""
 
-import fcntl
 import zlib
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pwwd import paths
 from pwwd.config import Flags
-from pwwd.errors import ControlError
+from pwwd.control.claim import claim
 
 if TYPE_CHECKING:
     from pww import Detection
@@ -38,7 +37,7 @@ def listen(
         signals = resources.enter_context(Signals())
         settings = flags.load()
         if purpose == "listen" and not flags.phrases and flags.command is None:
-            _claim_commands(flags, resources)
+            resources.enter_context(_claim_commands(flags.config_path))
         source = Source(settings.device, settings.channel)
         resources.callback(source.close)
         if not Pause().active:
@@ -55,14 +54,9 @@ def listen(
     return listener
 
 
-def _claim_commands(flags: Flags, resources: ExitStack) -> None:
-    """The kernel frees the claim however this process ends."""
-    name = zlib.crc32(bytes(flags.config_path.resolve()))
-    claim = resources.enter_context((paths.runtime_folder() / f"{name:08x}.lock").open("w"))
-    try:
-        fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise ControlError(
-            f"another pwwd already runs the commands of {flags.config_path}: "
-            "watch it with `pwwd events`, or stop it first (`pwwd status` gives its pid)"
-        ) from None
+def _claim_commands(config: Path) -> AbstractContextManager[None]:
+    return claim(
+        f"{zlib.crc32(bytes(config.resolve())):08x}",
+        f"another pwwd already runs the commands of {config}: "
+        "watch it with `pwwd events`, or stop it first (`pwwd status` gives its pid)",
+    )

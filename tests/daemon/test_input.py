@@ -114,6 +114,11 @@ def test_a_signal_ends_a_pipe_cleanly(env, start, speech, number):
         (("--phrase", "hey", "orbit"), "--phrase 'hey orbit'"),
         (("--phrase", "orbit", "wrong"), "after `wrong`"),
         (("init", "--config", "/proc/no/config.yaml"), "cannot write"),
+        (("init", "--config", "/proc"), "is a folder"),
+        (("init", "--config", f"{__file__}/config.yaml"), "its folder is a file"),
+        (("--config", "/proc"), "is a folder"),
+        (("said.wav",), "--input"),
+        (("--run", "true", "soak"), "`soak` takes no --run"),
         (("pause", "soon"), "10m"),
     ],
 )
@@ -126,14 +131,20 @@ def test_a_home_that_cannot_be_written_is_explained(env):
     assert "XDG_RUNTIME_DIR" in refusal(pwwd(env | nowhere, "status"))
 
 
+def test_a_file_in_the_place_of_a_folder_is_explained(env, tmp_path):
+    (tmp_path / ".local").touch()
+    assert "move away the file" in refusal(pwwd(env, "wrong"))
+
+
 def test_a_duration_may_be_written_in_many_ways():
     written = ["90", "1.5m", "1h30m", "5 minutes", "2 Seconds"]
     assert list(map(parse_duration, written)) == [90, 90, 5400, 300, 2]
 
 
-def test_a_file_of_another_format_on_stdin_is_refused(env, tmp_path):
-    soundfile.write(tmp_path / "a.wav", np.zeros(100), 44100)
-    result = pwwd(env, *HEAR, "--input", "-", input=(tmp_path / "a.wav").read_bytes())
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff"])
+def test_a_file_of_another_format_on_stdin_is_refused(env, tmp_path, name):
+    soundfile.write(tmp_path / name, np.zeros(100), 44100)
+    result = pwwd(env, *HEAR, "--input", "-", input=(tmp_path / name).read_bytes())
     assert b"16 kHz" in refusal(result)
 
 

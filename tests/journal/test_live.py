@@ -43,6 +43,7 @@ def test_live_detections_are_kept_through_a_kill_and_recordings_are_not(room):
 def test_a_soak_counts_each_detection_once_and_runs_no_command(room):
     service = room.start(ready="listening for")
     soak = room.start("soak", ready="listening for")
+    assert b"another soak" in room.run("soak", "--duration", "1s").stderr
     room.say()
     wait_for(lambda: all("heard" in process.log() for process in (soak, service)), "detections")
     soak.send_signal(signal.SIGINT)
