@@ -20,6 +20,8 @@ _BELOW_PHRASE_DB = 25
 _NOISE_STEPS = 4 * _STEPS_A_SECOND
 _SYLLABLE_STEPS = 4
 _PHRASE_ECHO_SECONDS = 0.3
+_GAP_SECONDS = 0.2  # Between the sounds of one word.
+_GRACE_SECONDS = 0.5  # The most that sounds too short to be speech, such as typing, can add.
 
 
 class Request:
@@ -37,6 +39,7 @@ class Request:
         self._steps = 0
         self._voiced_steps = 0
         self._ends_at = limits.wait_seconds
+        self._sound_until = 0.0
 
     def hear(self, audio: bytes) -> None:
         if self.done.is_set():
@@ -67,10 +70,10 @@ class Request:
         self._voiced_steps = self._voiced_steps + 1 if voiced else 0
         if self._voiced_steps >= _SYLLABLE_STEPS and seconds > _PHRASE_ECHO_SECONDS:
             self._ends_at = seconds + self._limits.silence_seconds
-        # A syllable that has just begun gets the time to prove itself one, as does any that the
-        # chime may be drowning.
-        silent = not (voiced or shrill)
-        return (silent and seconds >= self._ends_at) or seconds >= self._limits.max_seconds
+        if voiced or shrill:
+            # It may be a short syllable with more to come, or one that the chime is drowning.
+            self._sound_until = min(seconds + _GAP_SECONDS, self._ends_at + _GRACE_SECONDS)
+        return seconds >= min(max(self._ends_at, self._sound_until), self._limits.max_seconds)
 
 
 def _measure(audio: bytes) -> list[tuple[float, bool]]:

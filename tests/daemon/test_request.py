@@ -38,6 +38,16 @@ def test_it_records_through_a_pause_until_the_speaker_stops(phrase_audio, reques
     assert recorded_seconds(phrase_audio, *said, noise=noise) == pytest.approx(5.6 + 1, abs=0.2)
 
 
+def test_a_short_syllable_keeps_it_going_but_typing_does_not(phrase_audio):
+    def hum(seconds):
+        return phrase_audio.std() * np.sin(np.arange(seconds * SAMPLE_RATE) / 10)
+
+    blip = hum(0.02), silence(0.14)
+    resumed = hum(1), silence(0.92), *blip, hum(1)
+    assert recorded_seconds(phrase_audio, *resumed) == pytest.approx(3.08 + 1, abs=0.1)
+    assert recorded_seconds(phrase_audio, hum(1), *blip * 60) == pytest.approx(2.5, abs=0.1)
+
+
 def test_it_stops_at_the_limit(phrase_audio, request_audio):
     assert recorded_seconds(phrase_audio, *[request_audio] * 9, max_seconds=6) == pytest.approx(6)
 
