@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE, Resampler
-from pww.engine import lib
+from pww.engine import FRAME, lib
 from pww.engine.native import FRAMES_PER_SECOND, Search, native_model
 from pww.engine.stream import Hit, Stream
 from pww.errors import AudioError, PhraseError
-from pww.model import load_model
+from pww.model import LONGEST_DELAY_FRAMES, load_model
 from pww.phones import PHONES
 from pww.phrase import DEFAULT_SENSITIVITY, MOST_PHRASES, Phrase
 from pww.recent_audio import RecentAudio
@@ -24,12 +24,11 @@ from pww.scoring import ONE
 from pww.thresholds import caution
 from pww.verifier import LONGEST_WINDOW, Verifier, shared_verifier
 
-FRAME = lib.PWW_FRAME
 DECIBELS = 10 * math.log10(2) / ONE
 # Up to here a float is loud audio, and clips. Past it, it is on the scale of 16-bit samples.
 LARGEST_FLOAT = 64
 # Enough silence for the network's delay, the peak's hold, and the wait for a longer phrase.
-FLUSH_FRAMES = 25 + lib.PWW_LONGEST_HOLD + lib.PWW_LONGEST_PHONE
+FLUSH_FRAMES = LONGEST_DELAY_FRAMES + lib.PWW_LONGEST_HOLD + lib.PWW_LONGEST_PHONE
 
 
 @dataclass(frozen=True)
@@ -100,6 +99,11 @@ class Detector:
         cautions = (caution(phrase, self.verify, self._model) for phrase in self._phrases)
         return [line for line in cautions if line]
 
+    @property
+    def is_deciding(self) -> bool:
+        """Something like a phrase has just ended: audio held back now delays its detection."""
+        return self._stream.is_deciding
+
     def warm_up(self) -> None:
         """Loads the verifier now, so that the first candidate need not wait. Any thread may."""
         if self._verifier:
@@ -154,7 +158,7 @@ class Detector:
         self._stream.reset()
         self._audio.clear()
         self._odd_byte = b""
-        self._heard = self._observed = 0
+        self._observed = 0
         self._judged: dict[str, float] = {}
 
     def observe(self) -> Observation:
@@ -201,9 +205,9 @@ class Detector:
         return array
 
     def _hear(self, samples: NDArray[np.int16], last_frame: int | None = None) -> list[Detection]:
+        start = self._audio.end // FRAME * FRAME
         self._audio.append(samples)
-        start, self._heard = self._heard, self._audio.end // FRAME * FRAME
-        hits = self._stream.hear(self._audio.between(start, self._heard))
+        hits = self._stream.hear(self._audio.between(start, self._audio.end))
         return [self._describe(hit, min(hit.end, last_frame or hit.end)) for hit in hits]
 
     def _judge(self, candidate: Hit) -> int | None:

@@ -23,6 +23,7 @@ MAGIC, VERSION = b"PWWMODEL", 1
 # Magic, version, and the SHA-256 of the rest: the length of a JSON header, the header, the arrays.
 PREFIX = struct.Struct("<8sI32s")
 LARGEST_FILE = 4_000_000
+LONGEST_DELAY_FRAMES = 25
 TABLE_SIZES = {name: field.type.length for name, field in ffi.typeof("pww_tables").fields}
 
 
@@ -55,7 +56,8 @@ class Model:
     def __post_init__(self) -> None:
         _check_tables(self.tables)
         _check_layers(self)
-        _require(isinstance(self.delay_frames, int) and 0 <= self.delay_frames <= 25, "its delay")
+        delay = self.delay_frames
+        _require(isinstance(delay, int) and 0 <= delay <= LONGEST_DELAY_FRAMES, "its delay")
 
     @property
     def block_count(self) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Hit, Stream, to_native_logits
 from pww.errors import ModelError
@@ -23,7 +23,6 @@ from pww.thresholds import LOWEST_SCORE
 from pww.whisper_features import whisper_features
 
 DEFAULT_VERIFIER = DATA / "verifier.onnx"
-FRAME = lib.PWW_FRAME
 # In frames. A window runs from a little before the phrase to the moment of its candidate.
 LEAD_IN, SHORTEST_WINDOW, LONGEST_WINDOW = 10, 40, 396
 # The verifier's phrase must end no earlier than this before the engine's.

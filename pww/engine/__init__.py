@@ -2,4 +2,6 @@
 
 from pww.engine._native import ffi, lib
 
-__all__ = ["ffi", "lib"]
+__all__ = ["FRAME", "ffi", "lib"]
+
+FRAME: int = lib.PWW_FRAME  # samples

@@ -91,6 +91,10 @@ class Stream:
         lib.pww_feed_logits(self.engine, buffer, len(buffer) // lib.PWW_LOGITS)
         return self._detections()
 
+    @property
+    def is_deciding(self) -> bool:
+        return any(phrase.has_peak or phrase.is_waiting for phrase in self.phrases)
+
     def take_best_score(self, index: int = 0) -> float:
         """The best since it was last taken; minus infinity if nothing came within the beam."""
         phrase = self.phrases[index]

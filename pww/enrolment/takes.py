@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE, stream_audio
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.engine.native import native_model
 from pww.engine.stream import engine_logits
 from pww.errors import AudioError
@@ -18,7 +18,6 @@ from pww.outputs import FRAME_HEAD
 from pww.phones import PHONES, Pronunciation
 from pww.verifier import shared_verifier
 
-FRAME = lib.PWW_FRAME
 LONGEST_FILE_SECONDS, LONGEST_PHRASE_SECONDS, LONGEST_WAIT_SECONDS = 20, 5, 8
 QUIETEST_DB, LEAST_RISE_DB = -62, 9
 # Sound this far below the loudest frame is no longer part of the phrase.

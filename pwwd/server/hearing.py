@@ -29,6 +29,10 @@ class Hearing:
         self._seconds = 0.0
         self._detector_began = 0.0
 
+    @property
+    def is_deciding(self) -> bool:
+        return bool(self._detector and self._detector.is_deciding)
+
     def ask_for(self, names: Sequence[str]) -> None:
         """No names means every phrase."""
         self._asked = names

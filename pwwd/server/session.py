@@ -20,7 +20,8 @@ from pwwd.server.wire import ClientError, Wire
 
 LONGEST_BLOCK_SECONDS = 0.5
 # Waking for each 10 ms chunk costs far more than hearing it. So the more clients there are,
-# the more audio each one's thread lets gather.
+# the more audio each one's thread lets gather. The longest is less than the engine holds a peak,
+# and nothing gathers during that, so a detection is not delayed.
 GATHER_SECONDS_PER_CLIENT, LONGEST_GATHER_SECONDS = 0.001, 0.06
 
 
@@ -94,7 +95,8 @@ class Session:
             gather = len(self._service.clients) * GATHER_SECONDS_PER_CLIENT
             gather, began = min(gather, LONGEST_GATHER_SECONDS), time.monotonic()
             self._hear()
-            if waiting < LONGEST_BLOCK_SECONDS and gather > self._chunk_seconds:
+            can_wait = waiting < LONGEST_BLOCK_SECONDS and not self._hearing.is_deciding
+            if can_wait and gather > self._chunk_seconds:
                 time.sleep(max(began + gather - time.monotonic(), 0))
 
     def _hear(self) -> None:

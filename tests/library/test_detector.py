@@ -159,6 +159,16 @@ def test_counters_pass_their_powers_of_two(speech, limit, unit, verify):
     ]
 
 
+def test_a_detector_is_deciding_just_before_each_detection_and_seldom_in_talk(speech, talk):
+    detector, deciding, fired = pww.Detector([PHRASE]), [], []
+    for frame, samples in enumerate(np.r_[speech, talk][: 3000 * 320].reshape(-1, 320)):
+        fired += [frame] * len(detector.process(samples))
+        deciding.append(detector.is_deciding)
+    assert fired
+    assert all(all(deciding[frame - 3 : frame]) for frame in fired)
+    assert np.mean(deciding[-2000:]) < 0.05
+
+
 def test_a_monitor_sees_level_phones_and_scores(speech):
     detector = pww.Detector([PHRASE], verify=False)
     first, *_ = detect(speech)
