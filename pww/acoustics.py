@@ -55,3 +55,10 @@ def reverberate(signal: Signal, response: Signal) -> Signal:
     size = -(-(len(signal) + len(response)) // 8192) * 8192
     wet = np.fft.irfft(np.fft.rfft(signal, size) * np.fft.rfft(response, size), size)
     return wet[: len(signal)].astype(np.float32, copy=False)
+
+
+def without_hush(samples: NDArray[np.int16]) -> NDArray[np.int16]:
+    """Less the quiet before and after the speech, but for a margin that keeps soft sounds."""
+    levels = np.abs(samples[::16].astype(np.int32))
+    loud = np.flatnonzero(levels >= levels.max() / 8) * 16
+    return samples[max(loud[0] - SAMPLE_RATE // 5, 0) : loud[-1] + SAMPLE_RATE * 3 // 10]

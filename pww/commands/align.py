@@ -25,9 +25,8 @@ def command(folder: Path, checkpoint: Path | None, clips: int | None, again: boo
         from pww.training.train import load_network
 
     corpus = Corpus(folder)
-    wanted = [
-        c for c in corpus.with_role("speech") if c.text and (again or c.id not in corpus.alignments)
-    ]
+    with_text = filter(corpus.text_of, corpus.with_role("speech"))
+    wanted = [clip for clip in with_text if again or clip.id not in corpus.alignments]
     random.Random(0).shuffle(wanted)
     progress = tqdm(wanted[:clips], "aligning", unit="clip", mininterval=5)
     if checkpoint:

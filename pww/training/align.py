@@ -46,7 +46,7 @@ def align_with_pocketsphinx(corpus: Corpus, clips: Iterable[Clip]) -> Iterator[A
     aligner = SphinxAligner()
     for clip in clips:
         alignment = Alignment(clip.id, [], [], [])
-        for word in aligner.align(corpus.samples(clip), clip.text):
+        for word in aligner.align(corpus.samples(clip), corpus.text_of(clip)):
             first = len(alignment.classes)
             alignment.classes.extend(word.classes)
             alignment.ends.extend(word.ends)
@@ -61,8 +61,9 @@ def align_with_network(
 ) -> Iterator[Alignment]:
     """A clip that does not fit its transcript gets an empty alignment, and so is not trained on."""
     for clip in clips:
+        logits = frame_logits(network, corpus.samples(clip))
         try:
-            yield align(frame_logits(network, corpus.samples(clip)), clip.text, clip.id)
+            yield align(logits, corpus.text_of(clip), clip.id)
         except PhraseError:
             continue
 

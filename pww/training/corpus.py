@@ -2,11 +2,12 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ Role = Literal["speech", "noise", "room"]
 
 ALIGNMENT_STEP = 160  # samples
 HELD_OUT_ONE_IN = 10
+UNTRANSCRIBED_HELD_OUT_ONE_IN = 4
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,10 @@ class Clip:
 
     @property
     def held_out(self) -> bool:
-        """Whole speakers are set aside, for choosing models and fitting thresholds."""
-        return bool(self.speaker) and zlib.crc32(self.speaker.encode()) % HELD_OUT_ONE_IN == 0
+        """Set aside for choosing models and fitting thresholds: whole speakers, where known."""
+        if self.speaker:
+            return zlib.crc32(self.speaker.encode()) % HELD_OUT_ONE_IN == 0
+        return not self.text and self.id % UNTRANSCRIBED_HELD_OUT_ONE_IN == 0
 
 
 @dataclass(frozen=True)
@@ -84,20 +88,37 @@ class Corpus:
     def with_role(self, role: Role) -> list[Clip]:
         return [clip for clip in self.clips if clip.role == role]
 
+    def text_of(self, clip: Clip) -> str:
+        return clip.text or self.transcripts.get(clip.id, "")
+
+    @cached_property
+    def transcripts(self) -> dict[int, str]:
+        """By clip: the model-labelled text of those that came with none."""
+        return {row["clip"]: row["text"] for row in self._read("transcripts")}
+
+    def add_transcripts(self, transcripts: Iterable[tuple[Clip, str]]) -> None:
+        self._append("transcripts", ({"clip": clip.id, "text": text} for clip, text in transcripts))
+
     @cached_property
     def alignments(self) -> dict[int, Alignment]:
         """By clip. Where a clip was aligned twice, the later alignment stands."""
-        path = self.folder / "alignments.jsonl"
-        # A killed aligner can leave its last line unfinished.
-        lines = path.read_text().splitlines() if path.exists() else []
-        rows = (json.loads(line) for line in lines if line.endswith("}") and line.count("{") == 1)
-        return {row["clip"]: Alignment(**row) for row in rows}
+        return {row["clip"]: Alignment(**row) for row in self._read("alignments")}
 
     def add_alignments(self, alignments: Iterable[Alignment]) -> None:
-        with (self.folder / "alignments.jsonl").open("a", buffering=1) as file:
-            for alignment in alignments:
-                file.write(json.dumps(asdict(alignment), separators=(",", ":")) + "\n")
-        self.__dict__.pop("alignments", None)
+        self._append("alignments", map(asdict, alignments))
+
+    def _read(self, table: str) -> Iterator[dict[str, Any]]:
+        path = self.folder / f"{table}.jsonl"
+        for line in path.read_text().splitlines() if path.exists() else []:
+            # A killed job can leave its last line unfinished.
+            with suppress(ValueError):
+                yield json.loads(line)
+
+    def _append(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
+        with (self.folder / f"{table}.jsonl").open("a", buffering=1) as file:
+            for row in rows:
+                file.write(json.dumps(row, separators=(",", ":")) + "\n")
+        self.__dict__.pop(table, None)
 
 
 def hours(clips: Iterable[Clip]) -> float:

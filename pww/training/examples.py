@@ -9,12 +9,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.training.augment import Augmenter
 from pww.training.corpus import Corpus
 from pww.training.speech import Speech, SpeechSampler
 
-FRAME = lib.PWW_FRAME
 # Audio heard before each example, so that it starts mid-stream with a settled running mean.
 LEAD_IN_FRAMES = 40
 BOUNDARY_REACH = 2 * FRAME

@@ -43,7 +43,8 @@ def varied_phrases(count: int) -> Iterator[str]:
 def phone_statistics(corpus: Corpus, trials: Trials) -> PhoneStatistics:
     follows = np.full((CLASSES, CLASSES), 0.1)
     # Once for each text, or a corpus of a few commands would count as everyday speech.
-    for alignment in {corpus.clips[a.clip].text: a for a in corpus.alignments.values()}.values():
+    by_text = {corpus.text_of(corpus.clips[a.clip]): a for a in corpus.alignments.values()}
+    for alignment in by_text.values():
         phones = np.array([c for c in alignment.classes if c], int)
         np.add.at(follows, (phones[:-1], phones[1:]), 1)
     follows[0] = follows.sum(0)

@@ -6,13 +6,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.engine.stream import to_native_logits
 from pww.training.tcn import Tcn
 from pww.training.train import Network, load_network
 from pww.training.trials import Recogniser
 
-FRAME = lib.PWW_FRAME
 LEAD_IN = 40
 # The verifier learns from short windows, so it hears long audio as overlapping ones.
 WINDOW, OVERLAP = 120, 16

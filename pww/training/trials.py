@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.engine.native import FRAMES_PER_SECOND, Search, native_model
 from pww.engine.stream import Hit, Stream, engine_logits
 from pww.model import Model
@@ -21,7 +21,6 @@ from pww.thresholds import LOWEST_SCORE
 from pww.training.validation import Span, ValidationSet
 from pww.verifier import Rescorer, Verifier, window_start
 
-FRAME = lib.PWW_FRAME
 Rows = NDArray[np.int16]
 Scores = NDArray[np.float64]
 # The logits of a stream that starts with these samples, with the network's delay left in.

@@ -11,16 +11,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.acoustics import BENCHMARK_PEAK, BENCHMARK_SNR_DB, Signal, add_noise, with_peak
+from pww.acoustics import (
+    BENCHMARK_PEAK,
+    BENCHMARK_SNR_DB,
+    Signal,
+    add_noise,
+    with_peak,
+    without_hush,
+)
 from pww.audio import SAMPLE_RATE
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.pronounce import in_dictionary
 from pww.training.augment import Augmenter
 from pww.training.corpus import Alignment, Clip, Corpus
 from pww.training.speech import Speech, cut_words, draw_out
 
-FRAME = lib.PWW_FRAME
 PADDING = 48 * FRAME
 FEWEST_PHONES, MOST_PHONES = 6, 12
 LEAST_STEPS_PER_PHONE = 8.5  # slower than most reading, as a wake phrase is
@@ -62,9 +68,9 @@ class ValidationSet:
         self.occurrences = Counter(
             text for alignment in corpus.alignments.values() for text, _, _ in word_runs(alignment)
         )
-        self.spans = self._choose_spans(phrases)
         self._background_clips: list[tuple[Clip, range]] = []
         self.background = self._make_background(background_hours)
+        self.spans = self._choose_spans(phrases)
         if not self.spans or not len(self.background):
             raise PwwError(f"{corpus.folder} has too little aligned speech from held-out speakers")
 
@@ -124,8 +130,8 @@ class ValidationSet:
         )
 
     def _make_background(self, hours: float) -> NDArray[np.int16]:
-        """Held-out speakers first, then speech without text, less its leading and trailing hush."""
-        unheard = [c for c in self._corpus.with_role("speech") if c.held_out or not c.text]
+        """Known speakers first, since they are sure to be strangers to the networks."""
+        unheard = [c for c in self._corpus.with_role("speech") if c.held_out]
         sentences = [clip for clip in unheard if clip.length > 2.5 * SAMPLE_RATE]
         order = sorted(
             (sentences[index] for index in self._rng.permutation(len(sentences))),
@@ -135,9 +141,8 @@ class ValidationSet:
         for clip in order:
             if frames * FRAME >= hours * 3600 * SAMPLE_RATE:
                 break
-            samples = self._corpus.samples(clip).astype(np.float32)
-            loud = np.flatnonzero(np.abs(samples[::16]) >= np.abs(samples[::16]).max() / 8) * 16
-            parts.append(self._in_noise(samples[max(loud[0] - 3200, 0) : loud[-1] + 4800]))
+            samples = without_hush(self._corpus.samples(clip))
+            parts.append(self._in_noise(samples.astype(np.float32)))
             first, frames = frames, frames + len(parts[-1]) // FRAME
             self._background_clips.append((clip, range(first, frames)))
         return np.concatenate(parts)

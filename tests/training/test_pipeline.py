@@ -132,6 +132,20 @@ def test_fitting_changes_thresholds_and_leaves_the_weights(corpus, tmp_path):
     assert replace(fitted, calibration=shipped.calibration).to_bytes() == shipped.to_bytes()
 
 
+def test_speech_without_text_is_transcribed_and_aligned_unless_held_out(corpus, tmp_path):
+    pytest.importorskip("ctranslate2", reason="needs the `transcribe` extra")
+    for number in range(4):
+        shutil.copy(corpus.parent / f"{number}.wav", tmp_path)
+    run("prepare", tmp_path / "corpus", "--speech", tmp_path)
+    run("transcribe", tmp_path / "corpus")
+    run("align", tmp_path / "corpus")
+    made = Corpus(tmp_path / "corpus")
+    assert (
+        set(made.transcripts) == {clip.id for clip in made.clips if not clip.held_out} == {1, 2, 3}
+    )
+    assert sum("beside" in [word[0] for word in a.words] for a in made.alignments.values()) >= 2
+
+
 def test_alignment_picks_the_pronunciation_and_pause_that_were_said():
     found = align(logits(f"-:5 {say('R EH D')} -:9 {say('T AH M AA T OW')}"), "Read, tomato!")
     assert found.words == [("read", 1, 4), ("tomato", 5, 11)]
