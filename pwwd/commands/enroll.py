@@ -40,7 +40,7 @@ def command(
     """
     from pww.enrolment import enrol
     from pww.thresholds import caution
-    from pwwd.config.edit import set_phrase_key
+    from pwwd.config.edit import set_key_of_phrases
 
     Phrase(name)
     path = flags.config_path
@@ -58,7 +58,7 @@ def command(
     if warning := caution(Phrase(name, phones), settings.verify):
         click.echo(warning, err=True)
     if not dry_run:
-        set_phrase_key(path, name, "phones", phones)
+        set_key_of_phrases(path, "phones", {name: phones})
         click.echo(f"Saved these phones for {name!r} in {path}.", err=True)
         for daemon in running(path):
             daemon.ask("reload")

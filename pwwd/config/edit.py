@@ -17,10 +17,6 @@ from pwwd.files import write_atomically
 Value = float | str | tuple[str, ...]
 
 
-def set_phrase_key(path: Path, phrase: str, key: str, value: Value) -> None:
-    set_key_of_phrases(path, key, {phrase: value})
-
-
 def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> None:
     """Atomic. A phrase is added if the file lacks it, and the file is made if there is none."""
     text, encoding = read_text(path) if path.exists() else ("", "utf-8")

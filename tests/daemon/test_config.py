@@ -6,7 +6,7 @@ import pytest
 
 from pww.resources import bundled
 from pwwd.config import LISTENING_OPTIONS, Flags, PhraseSettings, Settings, settings_options
-from pwwd.config.edit import set_key_of_phrases, set_phrase_key
+from pwwd.config.edit import set_key_of_phrases
 from pwwd.errors import ConfigError
 from tests.daemon.running import pwwd, refusal
 
@@ -198,7 +198,7 @@ def test_flags_may_come_on_either_side_of_a_subcommand():
 )
 def test_an_edit_changes_nothing_else(path, before, after):
     path.write_bytes(before.encode())
-    set_phrase_key(path, "hi you", "sensitivity", 0.3)
+    set_key_of_phrases(path, "sensitivity", {"hi you": 0.3})
     assert path.read_bytes().decode() == after
 
 
@@ -218,7 +218,7 @@ def test_an_edit_keeps_a_list_s_comments_the_link_and_the_permissions(path, tmp_
     real.write_text("phrases:\n- phrase: hi\n  phones: # a\n  - HH AY # b\n  - HH IY # c\n")
     real.chmod(0o640)
     path.symlink_to(real)
-    set_phrase_key(path, "hi", "phones", ("AY AY", "IY IY"))
+    set_key_of_phrases(path, "phones", {"hi": ("AY AY", "IY IY")})
     assert Flags(config=path).load().phrases[0].phones == ("AY AY", "IY IY")
     assert re.findall("# .", real.read_text()) == ["# a", "# b", "# c"]
     assert path.is_symlink()
@@ -229,7 +229,7 @@ def test_an_edit_that_would_reach_another_phrase_is_refused(path):
     text = "phrases:\n- &a {phrase: one, sensitivity: 0.2}\n- {<<: *a, phrase: two}"
     path.write_text(text)
     with pytest.raises(ConfigError, match="yourself"):
-        set_phrase_key(path, "one", "sensitivity", 0.3)
+        set_key_of_phrases(path, "sensitivity", {"one": 0.3})
     assert path.read_text() == text
 
 
