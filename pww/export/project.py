@@ -9,7 +9,7 @@ from pww.errors import PhraseError
 from pww.export.headers import generated_headers
 from pww.export.memory import MOST_RAM, RAM_BUDGET, Memory, memory_use
 from pww.model import Model, load_model
-from pww.phrase import Phrase
+from pww.phrase import MOST_PHRASES, Phrase
 from pww.resources import ENGINE_SOURCES, bundled
 from pww.thresholds import caution
 
@@ -38,6 +38,8 @@ def make_project(
     by_text = {phrase.text: phrase for phrase in phrases}
     if not by_text:
         raise PhraseError("there is no phrase to export: give at least one")
+    if len(by_text) > MOST_PHRASES:
+        raise PhraseError(f"{len(by_text)} phrases are far more than a board holds: export fewer")
     searches = {text: Search.for_phrase(phrase, False, model) for text, phrase in by_text.items()}
 
     memory = memory_use(model, searches.values())

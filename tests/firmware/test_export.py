@@ -180,6 +180,9 @@ def test_too_many_phrases_are_warned_of_and_then_refused():
     assert any("over its 100 KB budget" in line for line in make_project(many(20)).warnings)
     with pytest.raises(PhraseError, match="KB of RAM, and the limit"):
         make_project(many(200))
+    # Before any is pronounced, which these cannot be.
+    with pytest.raises(PhraseError, match="501 phrases"):
+        make_project(Phrase(f"桜 {n}") for n in range(501))
 
 
 @pytest.mark.parametrize(
