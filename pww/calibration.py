@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pww.commonness import FEATURES, PhoneStatistics
+from pww.commonness import Features, PhoneStatistics
 from pww.phones import CLASSES
 from pww.scoring import Scoring
 
@@ -21,22 +21,23 @@ class Fit:
     strictest: tuple[float, ...] = (-3, -1.5)
 
     def __post_init__(self) -> None:
-        if (len(self.weights), len(self.loosest), len(self.strictest)) != (FEATURES, 2, 2):
+        sizes = len(self.weights), len(self.loosest), len(self.strictest)
+        if sizes != (len(Features._fields), 2, 2):
             raise ValueError("a threshold fit has the wrong size")
         if not all(abs(x) < 1e4 for x in (*self.weights, *self.loosest, *self.strictest)):
             raise ValueError("a threshold fit is out of range")
 
-    def wanted(self, features: list[float]) -> float:
+    def wanted(self, features: Features) -> float:
         """What would meet the rate of false accepts, however much it missed."""
         return sum(weight * value for weight, value in zip(self.weights, features, strict=True))
 
-    def allowed(self, features: list[float], strictest: bool = False) -> float:
-        low, high = (a + b * features[1] for a, b in (self.loosest, self.strictest))
+    def allowed(self, features: Features, strictest: bool = False) -> float:
+        low, high = (a + b * features.phones for a, b in (self.loosest, self.strictest))
         return max(high if strictest else min(self.wanted(features), high), low)
 
 
 def _by_length(offset: float) -> Fit:
-    return Fit((offset, -4.4, 0, 0, 0))
+    return Fit((offset, -4.4, 0, 0, 0, 0))
 
 
 def _no_statistics() -> PhoneStatistics:

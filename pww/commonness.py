@@ -3,21 +3,31 @@
 import base64
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.everyday import STEPS_PER_BIT, everyday_words
 from pww.phones import CLASS_OF, CLASSES, VOWELS, Pronunciation, spoken
 from pww.pronounce import words
 from pww.pronounce.lexicon import look_up
 
-FEATURES = 5
-STEPS_PER_BIT = 8
+LEAST_CHANCE = 2.0**-100
 WORDS_PER_HOUR = 9500
 # Words that someone chose as a phrase go together about this much more often than by chance.
 COLLOCATION = 30
 Matrix = NDArray[np.float64]
+
+
+class Features(NamedTuple):
+    constant: float
+    phones: int
+    vowels: int
+    log_variants: float
+    log_chance_of_sounds: float
+    log_chance_of_words: float
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,10 @@ class PhoneStatistics:
         steps = np.frombuffer(base64.b64decode(self.packed), np.uint8)
         return np.exp2(steps / -STEPS_PER_BIT).reshape(2, CLASSES, CLASSES)
 
+    @cached_property
+    def confusion(self) -> NDArray[np.float32]:
+        return self._tables[1].astype(np.float32)
+
     def chance(self, pronunciation: Pronunciation) -> float:
         """That the next few phones of any speech are heard as these."""
         follows, confusion = self._tables
@@ -62,14 +76,22 @@ def said_per_hour(text: str) -> float:
     return rate
 
 
+@lru_cache(1024)
 def features(
-    pronunciation: Pronunciation, variants: int, statistics: PhoneStatistics
-) -> list[float]:
-    """Of one pronunciation, which shares its phrase's false accepts with the other variants."""
-    return [
-        1,
-        len(spoken(pronunciation)),
-        math.log2(statistics.chance(pronunciation) + 1e-300),
-        sum(phone in VOWELS for phone in pronunciation),
-        math.log2(variants),
-    ]
+    text: str, pronunciations: tuple[Pronunciation, ...], statistics: PhoneStatistics
+) -> tuple[Features, ...]:
+    """For each pronunciation, which shares the phrase's false accepts with the others."""
+    everyday, own = everyday_words(), " ".join(words(text))
+    return tuple(
+        Features(
+            constant=1,
+            phones=len(spoken(phones)),
+            vowels=sum(phone in VOWELS for phone in phones),
+            log_variants=math.log2(len(pronunciations)),
+            log_chance_of_sounds=math.log2(statistics.chance(phones) + LEAST_CHANCE),
+            log_chance_of_words=math.log2(
+                everyday.chance(phones, statistics.confusion, own) + LEAST_CHANCE
+            ),
+        )
+        for phones in pronunciations
+    )

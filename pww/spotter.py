@@ -15,8 +15,7 @@ from pww.outputs import FRAME_HEAD, OUTPUTS, SPIKE_HEAD
 from pww.phones import BLANK, CLASSES
 from pww.phrase import DEFAULT_REFRACTORY, DEFAULT_SENSITIVITY, Phrase
 from pww.scoring import ONE
-from pww.thresholds import LOWEST_SCORE, handicaps
-from pww.thresholds import threshold as default_threshold
+from pww.thresholds import LOWEST_SCORE, thresholds_of
 
 # A logit that leaves no doubt.
 SURE = 20.0
@@ -57,7 +56,8 @@ class KeywordSpotter:
         substitution_price: float | None = None,
     ) -> None:
         self.phrase = Phrase(phrase, phones, sensitivity, refractory)
-        self.threshold = default_threshold(self.phrase, False) if threshold is None else threshold
+        predicted = thresholds_of(self.phrase, verify=False)
+        self.threshold = predicted.at(sensitivity) if threshold is None else threshold
         model = load_model()
         changes: dict[str, Any] = {
             "least_phone_frames": least_phone_frames,
@@ -82,7 +82,7 @@ class KeywordSpotter:
             most_frames_per_phone,
             evidence_ratio,
             beam_margin=-LOWEST_SCORE,
-            handicaps=handicaps(self.phrase.pronunciations, False, model),
+            handicaps=predicted.handicaps,
         )
         self._stream = Stream(native_model(model, scoring), [search])
 

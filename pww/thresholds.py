@@ -1,14 +1,13 @@
 """From a sensitivity to the score that a phrase must reach, predicted from its phones."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from pww import commonness
-from pww.calibration import Fit
 from pww.errors import PhraseError
 from pww.model import Model, load_model
-from pww.phones import Pronunciation, spoken
+from pww.phones import spoken
 from pww.phrase import Phrase
+from pww.pronounce import in_dictionary, words
 
 # The engine's scores stop a little below this.
 LOWEST_SCORE = -120.0
@@ -25,6 +24,9 @@ EVERYDAY_RATE = 2
 class Thresholds:
     """One phrase's, for one mode."""
 
+    # What each pronunciation's score is lowered by, so that one threshold suits them all.
+    # Otherwise the one most like everyday speech would set the threshold for the rest.
+    handicaps: tuple[float, ...]
     propose: float
     loose: float
     default: float
@@ -53,24 +55,33 @@ class Thresholds:
 
 
 def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> Thresholds:
-    said_per_hour = commonness.said_per_hour(phrase.text)
-    # With other phones than the spelling's, the text is only a name.
-    if phrase.phones and not _sounds_as_spelt(phrase):
-        said_per_hour = 0
-    return predict(phrase.pronunciations, verify, model or load_model(), said_per_hour)
+    calibration = (model or load_model()).calibration
+    loose_fit, default_fit = calibration.verified if verify else calibration.engine
+    variants = commonness.features(phrase.text, phrase.pronunciations, calibration.statistics)
+    own = [default_fit.allowed(features) for features in variants]
+    handicaps = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
+    likeliest, rarest = variants[0], variants[handicaps.index(0)]
+
+    said_per_hour = _said_per_hour(phrase)
+    is_everyday = said_per_hour >= EVERYDAY_RATE
+    strictest = default_fit.allowed(likeliest, strictest=True) - handicaps[0]
+    default = _in_range(strictest if is_everyday else min(own))
+    loose = min(_in_range(loose_fit.allowed(rarest)), default - LEAST_STEP)
+    return Thresholds(
+        handicaps=handicaps,
+        propose=_in_range(calibration.propose.allowed(rarest)) if verify else loose,
+        loose=loose,
+        default=default,
+        wanted_loose=loose_fit.wanted(likeliest) - handicaps[0],
+        wanted_default=default_fit.wanted(likeliest) - handicaps[0],
+        said_per_hour=said_per_hour,
+        is_risky=is_everyday or default_fit.wanted(likeliest) > own[0],
+    )
 
 
 def threshold(phrase: Phrase, verify: bool, model: Model | None = None) -> float:
     """A detection scores this or more."""
     return thresholds_of(phrase, verify, model).at(phrase.sensitivity)
-
-
-def _sounds_as_spelt(phrase: Phrase) -> bool:
-    try:
-        spelt = Phrase(phrase.text).pronunciations
-    except PhraseError:
-        return False
-    return not set(map(spoken, spelt)).isdisjoint(map(spoken, phrase.pronunciations))
 
 
 def caution(phrase: Phrase, verify: bool, model: Model | None = None) -> str | None:
@@ -82,49 +93,20 @@ def caution(phrase: Phrase, verify: bool, model: Model | None = None) -> str | N
     )
 
 
-@lru_cache(1024)
-def handicaps(
-    pronunciations: tuple[Pronunciation, ...], verify: bool, model: Model
-) -> tuple[float, ...]:
-    """What each pronunciation's score is lowered by, so that one threshold suits them all.
-
-    Otherwise the one most like everyday speech would set the threshold for the rest.
-    """
-    calibration = model.calibration
-    _, default_fit = calibration.verified if verify else calibration.engine
-    own = [
-        default_fit.allowed(
-            commonness.features(phones, len(pronunciations), calibration.statistics)
-        )
-        for phones in pronunciations
-    ]
-    return tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
+def _in_range(score: float) -> float:
+    return min(max(score, LOWEST_SCORE + LEAST_STEP), -LEAST_STEP)
 
 
-@lru_cache(1024)
-def predict(
-    pronunciations: tuple[Pronunciation, ...], verify: bool, model: Model, said_per_hour: float = 0
-) -> Thresholds:
-    calibration, lowered = model.calibration, handicaps(pronunciations, verify, model)
-    likeliest, rarest = (
-        commonness.features(pronunciations[at], len(pronunciations), calibration.statistics)
-        for at in (0, lowered.index(0))
-    )
-
-    def allowed(fit: Fit, strictest: bool = False) -> float:
-        score = fit.allowed(likeliest, True) - lowered[0] if strictest else fit.allowed(rarest)
-        return min(max(score, LOWEST_SCORE + LEAST_STEP), -LEAST_STEP)
-
-    loose_fit, default_fit = calibration.verified if verify else calibration.engine
-    default = allowed(default_fit, strictest=said_per_hour >= EVERYDAY_RATE)
-    loose = min(allowed(loose_fit), default - LEAST_STEP)
-    is_risky = default_fit.wanted(likeliest) > default_fit.allowed(likeliest)
-    return Thresholds(
-        propose=allowed(calibration.propose) if verify else loose,
-        loose=loose,
-        default=default,
-        wanted_loose=loose_fit.wanted(likeliest) - lowered[0],
-        wanted_default=default_fit.wanted(likeliest) - lowered[0],
-        said_per_hour=said_per_hour,
-        is_risky=is_risky or said_per_hour >= EVERYDAY_RATE,
-    )
+def _said_per_hour(phrase: Phrase) -> float:
+    """With other phones than the spelling's, the text is only a name."""
+    rate = commonness.said_per_hour(phrase.text)
+    if not phrase.phones:
+        return rate
+    # Looking the words up first saves loading the spelling model for a name.
+    if not all(map(in_dictionary, words(phrase.text))):
+        return 0
+    try:
+        spelt = Phrase(phrase.text).pronunciations
+    except PhraseError:
+        return 0
+    return rate if {*map(spoken, spelt)} & {*map(spoken, phrase.pronunciations)} else 0

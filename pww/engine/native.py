@@ -14,7 +14,7 @@ from pww.model import TABLE_SIZES, Layer, Model
 from pww.phones import BLANK, CLASS_OF, Pronunciation
 from pww.phrase import Phrase
 from pww.scoring import ONE, Scoring
-from pww.thresholds import handicaps, thresholds_of
+from pww.thresholds import thresholds_of
 
 FRAMES_PER_SECOND = lib.PWW_SAMPLE_RATE // lib.PWW_FRAME
 ALIGNMENT = 64
@@ -98,7 +98,7 @@ class Search:
             found.propose,
             found.at(phrase.sensitivity),
             phrase.refractory,
-            handicaps=handicaps(phrase.pronunciations, verify, model),
+            handicaps=found.handicaps,
         )
 
     def steps(self) -> list[tuple[int, bool, int]]:

@@ -1,4 +1,4 @@
-"""The lexicon file, which holds the dictionary and the spelling model.
+"""The lexicon file, which holds the dictionary, the spelling model and the everyday words.
 
 It is a zip archive, so each part is compressed, checksummed and read only when it is needed.
 The dictionary has one part for each initial letter, with a line for each word: the word, its
@@ -74,13 +74,13 @@ def read_part(name: str, path: Path = LEXICON) -> bytes:
         raise ModelError(f"{path} is missing or damaged: reinstall pwwd") from error
 
 
-def write_lexicon(path: Path, entries: Mapping[str, Entry], spelling: Mapping[str, bytes]) -> None:
+def write_lexicon(path: Path, entries: Mapping[str, Entry], others: Mapping[str, bytes]) -> None:
     lines = {initial: [""] for initial in ascii_lowercase}
     for word, (commonness, pronunciations) in sorted(entries.items()):
         coded = ("".join(map(_CODE_OF.__getitem__, phones)) for phones in pronunciations)
         lines[word[0]].append(" ".join([word, str(commonness), *coded]))
     parts = {f"dictionary/{key}": "\n".join([*part, ""]).encode() for key, part in lines.items()}
-    parts |= {f"spelling/{name}": part for name, part in spelling.items()}
+    parts |= others
     with zipfile.ZipFile(path, "w") as archive:
         archive.comment = VERSION
         for name, part in parts.items():

@@ -1,5 +1,6 @@
 """CMUdict and word frequencies, from the copies in the pocketsphinx package."""
 
+import math
 import re
 from pathlib import Path
 
@@ -20,16 +21,19 @@ def read_cmudict() -> Dictionary:
     return dictionary
 
 
-def entries(dictionary: Dictionary) -> dict[str, Entry]:
-    """The dictionary under the spellings that `pww.pronounce.words` gives."""
+def word_shares(dictionary: Dictionary) -> dict[str, float]:
+    """Each word's share of all that is said, the commonest first."""
     log_math = pocketsphinx.LogMath()
     language_model = pocketsphinx.NGramModel(
         pocketsphinx.Config(), log_math, pocketsphinx.get_model_path("en-us/en-us.lm.bin")
     )
-    commonness = {
-        word: max(0, round(9 + log_math.log_to_log10(language_model.prob([word]))))
-        for word in dictionary
-    }
+    shares = {word: 10 ** log_math.log_to_log10(language_model.prob([word])) for word in dictionary}
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
+def entries(dictionary: Dictionary, shares: dict[str, float]) -> dict[str, Entry]:
+    """The dictionary under the spellings that `pww.pronounce.words` gives."""
+    commonness = {word: round(math.log10(max(1e9 * shares[word], 1))) for word in dictionary}
     found = {
         word: Entry(commonness[word], tuple(pronunciations))
         for word, pronunciations in dictionary.items()

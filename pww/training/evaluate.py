@@ -8,7 +8,7 @@ import numpy as np
 from pww.calibration import Calibration
 from pww.model import Model
 from pww.phrase import DEFAULT_SENSITIVITY
-from pww.thresholds import predict
+from pww.thresholds import thresholds_of
 from pww.training.corpus import Corpus
 from pww.training.fit_scoring import fit_share, missed, mixed
 from pww.training.fit_thresholds import ThresholdFitter, phone_statistics
@@ -61,7 +61,7 @@ class Evaluation:
         lost, false_accepts = [], []
         for trial, own in zip(self._trials.trials, scores, strict=True):
             if trial.span:
-                least = predict(trial.search.pronunciations, verify, self.model).at(sensitivity)
+                least = thresholds_of(trial.phrase, verify, self.model).at(sensitivity)
                 true, false = trial.split(own)
                 lost.append(true < least)
                 false_accepts.append((false >= least).sum() / self._trials.hours)

@@ -62,14 +62,13 @@ def phone_statistics(corpus: Corpus, trials: Trials) -> PhoneStatistics:
 class ThresholdFitter:
     def __init__(self, trials: Trials, statistics: PhoneStatistics) -> None:
         self._trials = trials
-        searches = [trial.search for trial in trials.trials]
         # Scores are on the scale of the pronunciation that has no handicap.
         self._features = np.array(
             [
-                commonness.features(
-                    s.pronunciations[s.handicaps.index(0)], len(s.pronunciations), statistics
-                )
-                for s in searches
+                commonness.features(t.phrase.text, t.phrase.pronunciations, statistics)[
+                    t.search.handicaps.index(0)
+                ]
+                for t in trials.trials
             ]
         )
 

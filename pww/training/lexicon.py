@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pww.everyday import EverydayWords
 from pww.phones import Pronunciation, spoken
 from pww.pronounce.lexicon import write_lexicon
 from pww.pronounce.spelling import SpellingModel
 from pww.pronounce.word import say_unknown
-from pww.training.cmudict import Dictionary, entries
+from pww.training.cmudict import Dictionary, entries, word_shares
 from pww.training.spelling import train_spelling
 
 _HELD_OUT_ONE_IN = 20
+# About 6,000 words. More predict no better, and each phrase would take longer to set up.
+_EVERYDAY_SHARE = 7.5e-6
 
 
 class ErrorRates(NamedTuple):
@@ -24,7 +27,11 @@ class ErrorRates(NamedTuple):
 
 
 def build_lexicon(dictionary: Dictionary, path: Path) -> None:
-    write_lexicon(path, entries(dictionary), _train(_plain_words(dictionary)))
+    shares = word_shares(dictionary)
+    commonest = {word: share for word, share in shares.items() if share >= _EVERYDAY_SHARE}
+    spelling = {f"spelling/{name}": part for name, part in _train(_plain_words(dictionary)).items()}
+    everyday = EverydayWords.parts(commonest, dictionary)
+    write_lexicon(path, entries(dictionary, shares), spelling | everyday)
 
 
 def measure(dictionary: Dictionary) -> Iterator[ErrorRates]:

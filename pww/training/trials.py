@@ -44,6 +44,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Trial:
+    phrase: Phrase
     search: Search
     span: Span | None
     truths: list[Window]
@@ -109,10 +110,11 @@ def make_trials(
     more_phrases: Sequence[str] = (),
 ) -> Trials:
     """`more_phrases` have no true utterance, and all that sounds like them counts as false."""
-    listed = [(span.text, span) for span in validation.spans] + [(t, None) for t in more_phrases]
+    listed: list[tuple[Phrase, Span | None]] = [(Phrase(s.text), s) for s in validation.spans]
+    listed += [(Phrase(text), None) for text in more_phrases]
     searches = [
-        replace(Search.for_phrase(Phrase(text), True, model), propose=LOWEST_SCORE, beam_margin=0)
-        for text, _ in listed
+        replace(Search.for_phrase(phrase, True, model), propose=LOWEST_SCORE, beam_margin=0)
+        for phrase, _ in listed
     ]
     rows = recognise(validation.background)
     second = (
@@ -121,10 +123,11 @@ def make_trials(
     said_at = validation.frames_where_said({span.text for span in validation.spans})
 
     trials = []
-    for (text, span), search, hits in zip(
+    for (phrase, span), search, hits in zip(
         listed, searches, _likeliest(model, searches, rows), strict=True
     ):
-        false = [hit for hit in hits if not any(hit.end in clip for clip in said_at.get(text, []))]
+        said = said_at.get(phrase.text, [])
+        false = [hit for hit in hits if not any(hit.end in clip for clip in said)]
         impostors = []
         for hit in _one_per_event(false)[:MOST_IMPOSTORS]:
             start, now = _window_of(hit, model)
@@ -132,9 +135,8 @@ def make_trials(
                 Window(rows[start + model.delay_frames : now], second[start:now], hit.end - start)
             )
         truths = _truths(span, search, model, recognise, verifier) if span else []
-        trials.append(
-            Trial(search, span, truths, impostors, np.array([h.score / ONE for h in false]))
-        )
+        scores = np.array([hit.score / ONE for hit in false])
+        trials.append(Trial(phrase, search, span, truths, impostors, scores))
     return Trials(trials, len(rows) / FRAMES_PER_SECOND / 3600)
 
 
