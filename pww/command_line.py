@@ -1,5 +1,6 @@
 """What the `pww` and `pwwd` command lines share."""
 
+import errno
 import importlib
 import pkgutil
 import sys
@@ -14,6 +15,17 @@ from pww.errors import PwwError
 
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+# For the faults that any file can have, where no command has had more to say.
+_CURES = {
+    errno.EACCES: "check its permissions, and its folder's",
+    errno.EPERM: "check its permissions, and its folder's",
+    errno.EROFS: "make its disk writable",
+    errno.ENOSPC: "free some space",
+    errno.EDQUOT: "free some space",
+    errno.EEXIST: "move it away, since a folder is needed there",
+    errno.ENOTDIR: "move away the file that is in its folder's place",
+    errno.EISDIR: "move it away, since a file is needed there",
+}
 
 
 class Commands(click.Group):
@@ -59,4 +71,7 @@ def run(group: click.Command, program: str) -> None:
     except click.Abort:
         sys.exit(130)
     except (PwwError, click.ClickException, OSError) as error:
+        if isinstance(error, OSError) and error.errno in _CURES:
+            where, cure = error.filename or "the output", _CURES[error.errno]
+            sys.exit(f"{program}: cannot use {where} ({error.strerror}): {cure}")
         sys.exit(f"{program}: {error}")

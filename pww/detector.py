@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.audio import SAMPLE_RATE, Resampler
+from pww.audio import LARGEST_FLOAT, SAMPLE_RATE, Resampler
 from pww.engine import FRAME, lib
 from pww.engine.native import FRAMES_PER_SECOND, Search, native_model
 from pww.engine.stream import Hit, Stream
@@ -25,8 +25,6 @@ from pww.thresholds import caution
 from pww.verifier import LONGEST_WINDOW, Verifier, shared_verifier
 
 DECIBELS = 10 * math.log10(2) / ONE
-# Up to here a float is loud audio, and clips. Past it, it is on the scale of 16-bit samples.
-LARGEST_FLOAT = 64
 # Enough silence for the network's delay, the peak's hold, and the wait for a longer phrase.
 FLUSH_FRAMES = LONGEST_DELAY_FRAMES + lib.PWW_LONGEST_HOLD + lib.PWW_LONGEST_PHONE
 
@@ -116,7 +114,8 @@ class Detector:
             raise PhraseError(f"{len(listed)} phrases are too many: the limit is {MOST_PHRASES}")
         made = (p if isinstance(p, Phrase) else Phrase(p, None, self._sensitivity) for p in listed)
         new = tuple({phrase.text: phrase for phrase in made}.values())
-        searches = [Search.for_phrase(phrase, self.verify, self._model) for phrase in new]
+        known = dict(zip(self._phrases, self._searches, strict=True))
+        searches = [known.get(p) or Search.for_phrase(p, self.verify, self._model) for p in new]
         before = {(p.text, p.pronunciations): index for index, p in enumerate(self._phrases)}
         keys = [(phrase.text, phrase.pronunciations) for phrase in new]
         self._stream.set_searches(

@@ -61,9 +61,9 @@ class Scoring:
     end_weight: float = 0.9
     knee: float = -5
     knee_slope: float = 0.25
-    least_phone_score: float = -13
+    least_phone_score: float = -10
     haste_cost: float = 1.5
-    evidence_margin: float = 3
+    evidence_margin: float = 5
     substitution_price: float = 5
     brevity_cost: float = 1.5  # of a two-frame phone, halving with each further frame
     length_cost: float = 0.05  # of each frame by which a phone outlasts 240 ms

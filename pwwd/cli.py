@@ -1,6 +1,5 @@
 """The `pwwd` command."""
 
-import errno
 import os
 import resource
 from contextlib import suppress
@@ -10,20 +9,7 @@ from typing import Any
 import click
 
 from pww.command_line import Commands, run
-from pww.errors import PwwError
 from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
-
-# For the faults that any file can have, where no command has had more to say.
-_CURES = {
-    errno.EACCES: "check its permissions, and its folder's",
-    errno.EPERM: "check its permissions, and its folder's",
-    errno.EROFS: "make its disk writable",
-    errno.ENOSPC: "free some space",
-    errno.EDQUOT: "free some space",
-    errno.EEXIST: "move it away, since a folder is needed there",
-    errno.ENOTDIR: "move away the file that is in its folder's place",
-    errno.EISDIR: "move it away, since a file is needed there",
-}
 
 
 class _Subcommands(Commands):
@@ -33,15 +19,6 @@ class _Subcommands(Commands):
         if args[0] not in known and not ctx.resilient_parsing:
             ctx.fail(f"{args[0]!r} is not a subcommand: {_hint(args[0], known)}")
         return super().resolve_command(ctx, args)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except OSError as error:
-            if error.errno not in _CURES:
-                raise
-            where, cure = error.filename or "the output", _CURES[error.errno]
-            raise PwwError(f"cannot use {where} ({error.strerror}): {cure}") from None
 
 
 def _hint(word: str, subcommands: list[str]) -> str:

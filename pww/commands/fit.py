@@ -28,7 +28,10 @@ from pww.verifier import DEFAULT_VERIFIER, Verifier
 def command(
     corpus: Path, model: Path, phrases: int, hours: float, verifier: Path, scoring: bool
 ) -> None:
-    """Fit MODEL's thresholds on CORPUS's held-out speech, and write them into it."""
+    """Fit a model's thresholds.
+
+    They are fitted on CORPUS's held-out speech, and written into MODEL.
+    """
     speech, fitted = Corpus(corpus), load_model(model)
     more = [] if scoring else list(varied_phrases(phrases // 2))
     validation = ValidationSet(speech, phrases, hours)

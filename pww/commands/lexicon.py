@@ -1,10 +1,10 @@
 """`pww lexicon`: the training step behind pronunciation."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
+from pww.command_line import require
 from pww.errors import PwwError
 
 
@@ -23,12 +23,11 @@ from pww.errors import PwwError
 )
 def command(out: Path, measuring: bool) -> None:
     """Compile CMUdict and train the spelling-to-sound model."""
-    if not find_spec("pocketsphinx"):
-        raise PwwError("CMUdict comes from pocketsphinx, which is missing: install pwwd[train]")
     if not out.parent.is_dir():
         raise PwwError(f"there is no folder {out.parent}: create it, or change --out")
-    from pww.training.cmudict import read_cmudict
-    from pww.training.lexicon import build_lexicon, measure
+    with require("train"):
+        from pww.training.cmudict import read_cmudict
+        from pww.training.lexicon import build_lexicon, measure
 
     dictionary = read_cmudict()
     build_lexicon(dictionary, out)

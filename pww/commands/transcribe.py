@@ -10,7 +10,10 @@ from pww.command_line import EXISTING, require
 @click.command()
 @click.argument("folder", metavar="CORPUS", type=EXISTING)
 def command(folder: Path) -> None:
-    """Have Whisper give text to CORPUS's speech that has none. It goes on where it stopped."""
+    """Give text to speech that has none, with Whisper.
+
+    It goes on where it stopped.
+    """
     with require("transcribe"):
         from tqdm import tqdm
 

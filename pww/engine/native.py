@@ -86,7 +86,7 @@ class Search:
     refractory: float = 0
     least_frames_per_phone: int = 3
     most_frames_per_phone: int = 20
-    evidence_ratio: float = 0.25
+    evidence_ratio: float = 7 / 16
     beam_margin: float = BEAM_MARGIN
     handicaps: tuple[float, ...] = ()  # one for each pronunciation, or none
 

@@ -155,7 +155,7 @@ typedef struct {
 typedef struct {
     int16_t score[PWW_LONGEST_PHONE];
     uint16_t frames[PWW_LONGEST_PHONE];
-    int16_t surplus[PWW_LONGEST_PHONE]; /* evident frames over the share required, in 16ths */
+    int16_t surplus[PWW_LONGEST_PHONE]; /* this word's evident frames over its share, in 16ths */
     int32_t live_frames;                /* until every path in the ring has gone */
 } pww_paths;
 
@@ -178,7 +178,7 @@ typedef struct {
     int32_t threshold; /* a candidate of this or more may be a detection */
     int32_t refractory_frames;
     int32_t least_frames_per_phone, most_frames_per_phone; /* over the whole phrase */
-    int32_t evidence_ratio; /* in 16ths: the share of frames that must be evident */
+    int32_t evidence_ratio; /* in 16ths: how much of the first and last words must be evident */
 
     /* Kept by the engine. */
     int32_t best_score; /* the caller may lower this to PWW_DEAD at any time */

@@ -10,7 +10,9 @@ enum {
     /* A lower peak this soon after a candidate is the same sound again. */
     ECHO_FRAMES = 12,
     START_SLACK = 6,
-    UNHURRIED_FRAMES = 5
+    UNHURRIED_FRAMES = 5,
+    /* Counted on top of a word's frames, so that one squeezed into a few cannot pass by luck. */
+    WORD_OVERHEAD_FRAMES = 4
 };
 
 typedef struct {
@@ -59,8 +61,20 @@ PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, int phon
     return p;
 }
 
+PWW_INLINE int has_evidence(const pww_phrase *phrase, path p) {
+    return p.surplus >= phrase->evidence_ratio * WORD_OVERHEAD_FRAMES;
+}
+
+/* The first word and the last each need evidence of their own. Otherwise a clear "orbit" would
+ * leave enough score to spare for a "hey" that nobody said. */
+PWW_INLINE path end_word(const pww_phrase *phrase, path p, int is_first) {
+    if (is_first && !has_evidence(phrase, p)) p.score = PWW_DEAD;
+    p.surplus = 0;
+    return p;
+}
+
 PWW_INLINE int is_plausible(const pww_phrase *phrase, path p, int phones, int pauses) {
-    return p.surplus >= 0 && p.frames >= phones * phrase->least_frames_per_phone &&
+    return has_evidence(phrase, p) && p.frames >= phones * phrase->least_frames_per_phone &&
            p.frames <= phones * phrase->most_frames_per_phone + pauses * SLOTS;
 }
 
@@ -79,6 +93,7 @@ PWW_INLINE path search(pww_phrase *phrase, const pww_evidence *evidence,
         const path fresh = {pww_max(evidence->word_start - step.handicap, PWW_DEAD), 0, 0};
         if (!phones) enter(phrase->paths + i, evidence->slot, fresh);
         path leaving = leave(phrase, phrase->paths + i, step.phone, evidence);
+        if (!step.phone) arriving = end_word(phrase, arriving, !pauses);
         if (phones) enter(phrase->paths + i, next_slot, arriving);
         if (step.phone) phones++, arriving = leaving;
         else if (pauses++, leaving.score > arriving.score) arriving = leaving;

@@ -19,7 +19,7 @@ from pww.training.trials import Scores, Trials, score_at_rank
 PROPOSE_RATE = 150
 # Shares of the true utterances. They are cut from running speech and many are by learners, so
 # far fewer than this of phrases said on purpose fall below the same scores.
-MOST_MISSED, FEWEST_MISSED, NEXT_TO_NONE_MISSED = 0.6, 0.08, 0.02
+MOST_MISSED, FEWEST_MISSED, NEXT_TO_NONE_MISSED = 0.6, 0.03, 0.01
 RIDGE = 1e-3
 
 

@@ -117,9 +117,20 @@ def test_a_phrase_drawn_out_past_its_limit_is_not_heard():
     assert not spots(slow, most_frames_per_phone=10)
 
 
+@pytest.mark.parametrize("unsaid", [slice(10, 20), slice(45, 55)], ids=["first", "last"])
+def test_a_word_at_either_end_needs_evidence_however_clear_the_rest(unsaid):
+    phones = "HH EY . AO R B AH T . G OW"
+    rows = logits(f"-:10 {say(phones.replace('.', ''))} -:20")
+    spotter = pww.KeywordSpotter("phrase", phones)
+    assert spotter.run(rows)
+    rows[unsaid, 0] = 20  # silence, by 6 bits
+    assert pww.KeywordSpotter("phrase", phones, evidence_ratio=0).run(rows)
+    assert not spotter.run(rows)
+
+
 def test_enough_frames_must_be_evidence():
     rows = logits(f"-:10 {SAID} -:10")
-    rows[10:40, CLASS_OF["ZH"]] = np.tile([19, 19, 0, 19, 0], 6)
+    rows[10:40, CLASS_OF["ZH"]] = np.tile([20, 20, 0, 20, 0], 6)
     heard = [
         pww.KeywordSpotter("p", SAKURA, threshold=-60, evidence_ratio=r).run(rows)
         for r in (0.25, 0.9)

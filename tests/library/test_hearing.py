@@ -88,6 +88,13 @@ def test_part_of_a_phrase_does_not_fire_it(takes, verify, part):
 
 
 @BOTH_MODES
+@pytest.mark.parametrize("longer", ["hey {}", "okay {}", "{} stop"])
+def test_a_short_word_that_was_not_said_is_not_imagined(takes, verify, longer):
+    names = ("alexa", "computer", "smart mirror")
+    assert sum(count(takes(name, 10), longer.format(name), verify=verify) for name in names) <= 3
+
+
+@BOTH_MODES
 @pytest.mark.parametrize("rival", ["smart", "smart mirror stop", "smart meter", "mirror"])
 def test_the_right_one_of_two_close_phrases_fires(takes, verify, rival):
     results = heard(takes("smart mirror", 12), [rival, "smart mirror"], verify=verify)
