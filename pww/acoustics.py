@@ -36,6 +36,13 @@ def random_stretch(recording: NDArray[np.int16], length: int, rng: np.random.Gen
     return recording[start : start + length].astype(np.float32)
 
 
+def coloured_noise(length: int, tilt: float, rng: np.random.Generator) -> Signal:
+    """White at a `tilt` of 0, pink at 0.5 and brown at 1."""
+    hertz = np.fft.rfftfreq(length, 1 / SAMPLE_RATE)
+    spectrum = rng.standard_normal(2 * len(hertz)).view(complex) / (hertz + 50) ** tilt
+    return np.fft.irfft(spectrum, length).astype(np.float32)
+
+
 def simulated_room(decay_seconds: float, direct_db: float, rng: np.random.Generator) -> Signal:
     """An impulse response: the direct sound, a few early echoes, then a dying, dulling tail."""
     time = np.arange(int(decay_seconds * 0.8 * SAMPLE_RATE)) / SAMPLE_RATE

@@ -1,13 +1,16 @@
 """What `pww fit` measured of a model, and keeps in its file."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pww.commonness import Features, PhoneStatistics
 from pww.phones import CLASSES
 from pww.scoring import Scoring
+
+Scored = TypeVar("Scored", float, NDArray[np.float64])
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,11 @@ class Calibration:
     verified: tuple[Fit, ...] = (_by_length(5), _by_length(13))
     statistics: PhoneStatistics = field(default_factory=_no_statistics)
     verifier_scoring: Scoring = field(default_factory=lambda: Scoring(spike_weight=0.1))
-    # The verified score is the verifier's and the engine's, mixed with this share of the latter.
     engine_share: float = 0.3
+
+    def mix(self, engine: Scored, verifier: Scored) -> Scored:
+        """The verified score."""
+        return self.engine_share * engine + (1 - self.engine_share) * verifier
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":

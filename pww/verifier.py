@@ -87,8 +87,7 @@ class Verifier:
         own = Rescorer(model, calibration.verifier_scoring, search)(rows, candidate.end - start)
         if own == -np.inf:
             return None
-        share = calibration.engine_share
-        return round((1 - share) * own * ONE + share * candidate.engine_score)
+        return round(calibration.mix(candidate.engine_score, own * ONE))
 
 
 @cache

@@ -14,7 +14,7 @@ from pww.errors import AudioError, PhraseError
 from pww.model import load_model
 from pww.phones import PHONES, WORD_BREAK, Pronunciation, spoken
 from pww.phrase import MOST_PHONES, MOST_PRONUNCIATIONS, Phrase
-from pww.scoring import RANGES
+from pww.scoring import RANGES, Scoring
 from pww.soundalikes import phone_distance
 from pww.thresholds import LOWEST_SCORE
 
@@ -28,7 +28,7 @@ EDIT_COST = 1.5
 # What a new pronunciation must gain on some take to be worth its false accepts.
 LEAST_GAIN = 2.0
 # For each phone: a take or a spelling that fits this much worse is of something else.
-UNRELATED = 2.6
+UNRELATED = 3.9
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def enrol(text: str, takes: Sequence[Take]) -> Enrolment:
     except PhraseError:  # another script, say: the takes alone must do
         spelt = []
     free = _climb([take.heard() for take in takes], takes, [])
-    free_fit = _fits([free], takes).mean()
-    if spelt and _fits(spelt, takes).max(0).mean() < free_fit - UNRELATED * len(free) * 1.5:
+    fits = _fits([free, *spelt], [take.as_recorded() for take in takes])
+    if spelt and fits[1:].max(0).mean() < fits[0].mean() - UNRELATED * len(free):
         spelt = []
     shared = _climb([*spelt, free], takes, spelt) if spelt else free
     # Nobody says a name the same way twice, so each take may add a variant of its own.
@@ -78,16 +78,13 @@ def _require_enough(takes: Sequence[Take], odd: Sequence[Take]) -> None:
 
 def _odd_takes(takes: Sequence[Take]) -> list[Take]:
     """Those that what was heard in the other takes fails to explain."""
-    own = [_climb([take.heard()], [take], []) for take in takes]
-    fits = _fits(own, takes)
+    recorded = [take.as_recorded() for take in takes]
+    own = [_climb([take.heard()], [take], []) for take in recorded]
+    fits = _fits(own, recorded)
     lengths = np.array([len(phones) for phones in own])
     shortfalls = (fits.diagonal() - fits) / lengths  # [of pronunciation, on take]
     np.fill_diagonal(shortfalls, np.inf)
-    return [
-        take
-        for take, least in zip(takes, shortfalls.min(0), strict=True)
-        if least > UNRELATED * 1.5
-    ]
+    return [take for take, least in zip(takes, shortfalls.min(0), strict=True) if least > UNRELATED]
 
 
 def _climb(
@@ -128,29 +125,36 @@ def _is_sayable(phones: Pronunciation) -> bool:
 
 
 def _fits(pronunciations: Sequence[Pronunciation], takes: Sequence[Take]) -> NDArray[np.float64]:
-    """(pronunciation, take), with the two networks mixed as when listening."""
+    """(pronunciation, take): the mean over its hearings of what listening would score."""
     model = load_model()
-    searches = [
-        Search((phones,), 0, 0, evidence_ratio=0, beam_margin=-LOWEST_SCORE)
-        for phones in pronunciations
-    ]
+    hearings = [hearing for take in takes for hearing in take.hearings]
+    engine_rows, verifier_rows = zip(*hearings, strict=True)
+    scores = model.calibration.mix(
+        _scores(pronunciations, model.scoring, engine_rows),
+        _scores(pronunciations, model.calibration.verifier_scoring, verifier_rows),
+    )
+    by_take = np.stack([part.mean(1) for part in np.split(scores, len(takes), 1)], 1)
     # A word break is free to the search, so it is charged here: it must earn its place.
     credits = [
         PHONE_CREDIT * len(spoken(phones)) - 0.5 * phones.count(WORD_BREAK)
         for phones in pronunciations
     ]
-    fits = np.repeat(np.array(credits, float)[:, None], len(takes), 1)
-    share = model.calibration.engine_share
-    for scoring, weight, logits in (
-        (model.scoring, share, [take.engine_rows for take in takes]),
-        (model.calibration.verifier_scoring, 1 - share, [take.verifier_rows for take in takes]),
-    ):
-        # No phone is ruled out, or a poor start would have no slope to climb.
-        lenient = replace(scoring, least_phone_score=RANGES["least_phone_score"][0])
-        stream = Stream(native_model(model, lenient), searches)
-        for column, rows in enumerate(logits):
-            stream.reset()
-            stream.search(rows)
-            scores = [stream.take_best_score(index) for index in range(len(searches))]
-            fits[:, column] += weight * np.maximum(scores, LOWEST_SCORE)
-    return fits
+    return by_take + np.array(credits)[:, None]
+
+
+def _scores(
+    pronunciations: Sequence[Pronunciation], scoring: Scoring, logits: Sequence[NDArray[np.int16]]
+) -> NDArray[np.float64]:
+    """(pronunciation, hearing). No phone is ruled out, or a poor start would have no slope."""
+    lenient = replace(scoring, least_phone_score=RANGES["least_phone_score"][0])
+    searches = [
+        Search((phones,), 0, 0, evidence_ratio=0, beam_margin=-LOWEST_SCORE)
+        for phones in pronunciations
+    ]
+    stream = Stream(native_model(load_model(), lenient), searches)
+    scores = np.empty((len(searches), len(logits)))
+    for column, rows in enumerate(logits):
+        stream.reset()
+        stream.search(rows)
+        scores[:, column] = [stream.take_best_score(index) for index in range(len(searches))]
+    return np.maximum(scores, LOWEST_SCORE)

@@ -1,13 +1,15 @@
 """One recording of the phrase: checked, and heard by both networks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.acoustics import BENCHMARK_PEAK, add_noise, coloured_noise, with_peak
 from pww.audio import SAMPLE_RATE, stream_audio
 from pww.engine import FRAME
 from pww.engine.native import native_model
@@ -24,17 +26,23 @@ QUIETEST_DB, LEAST_RISE_DB = -62, 9
 RANGE_DB = 30
 MOST_CLIPPED = 0.005
 MARGIN_FRAMES, PAUSE_FRAMES, SHORTEST_FRAMES = 16, 30, 5
+# Each as decibels below the speech, and how far it leans from hiss to rumble.
+NOISES = ((8, 0.8), (14, 0.4))
 
 
 class BadTakeError(AudioError):
     """This take is no use, though others may be."""
 
 
+class Hearing(NamedTuple):
+    engine_rows: NDArray[np.int16]
+    verifier_rows: NDArray[np.int16]
+
+
 @dataclass(frozen=True, eq=False)
 class Take:
     name: str
-    engine_rows: NDArray[np.int16]
-    verifier_rows: NDArray[np.int16]
+    hearings: tuple[Hearing, ...]  # as recorded, then in noise
 
     @classmethod
     def from_file(cls, path: Path) -> "Take":
@@ -56,21 +64,21 @@ class Take:
             raise BadTakeError(f"{name}: it is too long for a phrase; say it once, then pause")
         if _clipped_share(samples[speech.start * FRAME : speech.stop * FRAME]) > MOST_CLIPPED:
             raise BadTakeError(f"{name}: it is clipped; move back, or turn the microphone down")
-        model = load_model()
+        padded = np.pad(samples, (MARGIN_FRAMES * FRAME, 2 * MARGIN_FRAMES * FRAME))
         frames = len(speech) + len(speech) % 2 + 2 * MARGIN_FRAMES
-        padded = np.pad(
-            samples, (MARGIN_FRAMES * FRAME, (2 * MARGIN_FRAMES + model.delay_frames) * FRAME)
-        )
-        rows = engine_logits(native_model(model), padded)[speech.start + model.delay_frames :]
-        window = padded[speech.start * FRAME : (speech.start + frames) * FRAME]
-        take = cls(name, rows[:frames], shared_verifier().logits(window))
+        versions = (padded, *_in_noise(padded))
+        take = cls(name, tuple(_hear(version, speech.start, frames) for version in versions))
         if len(take.heard()) < 2:
             raise BadTakeError(f"{name}: it holds no clear speech; say the whole phrase")
         return take
 
+    def as_recorded(self) -> "Take":
+        """For telling whether it is the same phrase at all, which noise would only blur."""
+        return Take(self.name, self.hearings[:1])
+
     def heard(self) -> Pronunciation:
         """The likeliest phone of each frame, less flickers of a single frame."""
-        likeliest = self.verifier_rows[:, FRAME_HEAD].argmax(1).tolist()
+        likeliest = self.hearings[0].verifier_rows[:, FRAME_HEAD].argmax(1).tolist()
         steady = [c for c, run in groupby(likeliest) if c and len(list(run)) > 1]
         return tuple(PHONES[c - 1] for c, _ in groupby(steady))
 
@@ -89,6 +97,21 @@ def next_utterance(blocks: Iterable[NDArray[np.int16]]) -> NDArray[np.int16]:
         ):
             break
     return samples
+
+
+def _in_noise(samples: NDArray[np.int16]) -> Iterator[NDArray[np.int16]]:
+    """Takes are made in quiet, where faint sounds stand out that a room will later bury."""
+    rng = np.random.default_rng(0)
+    for snr_db, tilt in NOISES:
+        noise = coloured_noise(len(samples), tilt, rng)
+        yield with_peak(add_noise(samples.astype(np.float32), noise, snr_db), BENCHMARK_PEAK)
+
+
+def _hear(samples: NDArray[np.int16], first: int, frames: int) -> Hearing:
+    model = load_model()
+    rows = engine_logits(native_model(model), np.pad(samples, (0, model.delay_frames * FRAME)))
+    window = samples[first * FRAME : (first + frames) * FRAME]
+    return Hearing(rows[first + model.delay_frames :][:frames], shared_verifier().logits(window))
 
 
 def _loudest_utterance(samples: NDArray[np.int16]) -> range:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pww.acoustics import (
     Signal,
     add_noise,
+    coloured_noise,
     loudest_frame,
     random_stretch,
     reverberate,
@@ -91,10 +92,9 @@ class Augmenter:
     def _machine_noise(self) -> Signal:
         """Anything from white noise to rumble, at times with a hum."""
         rng = self._rng
-        hertz = np.fft.rfftfreq(NOISE_LENGTH, 1 / SAMPLE_RATE)
-        spectrum = rng.standard_normal(2 * len(hertz)).view(complex) / (hertz + 50) ** rng.random()
+        spectrum = np.fft.rfft(coloured_noise(NOISE_LENGTH, rng.random(), rng))
         if rng.random() < 0.4:
-            harmonics = int(rng.uniform(45, 400) / hertz[1]) * np.arange(1, 16)
+            harmonics = int(rng.uniform(45, 400) * NOISE_LENGTH / SAMPLE_RATE) * np.arange(1, 16)
             spectrum[harmonics] *= rng.uniform(0, 150, len(harmonics))
         return np.fft.irfft(spectrum).astype(np.float32)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
+from pww.calibration import Calibration
 from pww.model import Model
 from pww.scoring import RANGES, Scoring
 from pww.training.trials import Scores, Trials
@@ -53,9 +54,8 @@ def fit_scoring(trials: Trials, model: Model, scoring: Scoring, verifier: bool) 
 
 
 def mixed(engine: list[Scores], verifier: list[Scores], share: float) -> list[Scores]:
-    return [
-        share * first + (1 - share) * second for first, second in zip(engine, verifier, strict=True)
-    ]
+    mix = Calibration(engine_share=share).mix
+    return [mix(*pair) for pair in zip(engine, verifier, strict=True)]
 
 
 def fit_share(trials: Trials, engine: list[Scores], verifier: list[Scores]) -> float:
