@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.commonness import Features, PhoneStatistics
+from pww.commonness.features import Features
+from pww.commonness.sounds import PhoneStatistics
 from pww.phones import CLASSES
 from pww.scoring import Scoring
 

@@ -18,7 +18,7 @@ CONFUSABLE = {
     "AO": ("AA", "OW"),
     "AA": ("AO", "AH"),
     "AE": ("AA", "EH"),
-    "UH": ("UW",),
+    "UH": ("UW", "AO"),
     "K": ("G",),
     "G": ("K",),
     "T": ("D",),

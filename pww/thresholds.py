@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from pww import commonness
+from pww.commonness import everyday
+from pww.commonness.features import features_of
 from pww.errors import PhraseError
 from pww.model import Model, load_model
 from pww.phones import spoken
@@ -57,7 +58,7 @@ class Thresholds:
 def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> Thresholds:
     calibration = (model or load_model()).calibration
     loose_fit, default_fit = calibration.verified if verify else calibration.engine
-    variants = commonness.features(phrase.text, phrase.pronunciations, calibration.statistics)
+    variants = features_of(phrase.text, phrase.pronunciations, calibration.statistics)
     own = [default_fit.allowed(features) for features in variants]
     handicaps = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
     likeliest, rarest = variants[0], variants[handicaps.index(0)]
@@ -99,7 +100,7 @@ def _in_range(score: float) -> float:
 
 def _said_per_hour(phrase: Phrase) -> float:
     """With other phones than the spelling's, the text is only a name."""
-    rate = commonness.said_per_hour(phrase.text)
+    rate = everyday.said_per_hour(phrase.text)
     if not phrase.phones:
         return rate
     # Looking the words up first saves loading the spelling model for a name.

@@ -20,9 +20,9 @@ def command(folder: Path, checkpoint: Path | None, clips: int | None, again: boo
     with require("train"):
         from tqdm import tqdm
 
-        from pww.training.align import align_with_network, align_with_pocketsphinx
-        from pww.training.corpus import Corpus, hours
-        from pww.training.train import load_network
+        from pww.training.data.align import align_with_network, align_with_pocketsphinx
+        from pww.training.data.corpus import Corpus, hours
+        from pww.training.networks.train import load_network
 
     corpus = Corpus(folder)
     with_text = filter(corpus.text_of, corpus.with_role("speech"))

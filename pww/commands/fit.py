@@ -8,12 +8,12 @@ import click
 from pww.command_line import EXISTING
 from pww.commands._validation import validation_options
 from pww.model import load_model
-from pww.training.corpus import Corpus
-from pww.training.evaluate import Evaluation
-from pww.training.fit_scoring import fit_scoring
-from pww.training.fit_thresholds import varied_phrases
-from pww.training.trials import integer_network, make_trials
-from pww.training.validation import ValidationSet
+from pww.training.data.corpus import Corpus
+from pww.training.fitting.evaluate import Evaluation
+from pww.training.fitting.fit_scoring import fit_scoring
+from pww.training.fitting.fit_thresholds import varied_phrases
+from pww.training.fitting.trials import integer_network, make_trials
+from pww.training.fitting.validation import ValidationSet
 from pww.verifier import DEFAULT_VERIFIER, Verifier
 
 

@@ -26,8 +26,8 @@ def command(out: Path, measuring: bool) -> None:
     if not out.parent.is_dir():
         raise PwwError(f"there is no folder {out.parent}: create it, or change --out")
     with require("train"):
-        from pww.training.cmudict import read_cmudict
-        from pww.training.lexicon import build_lexicon, measure
+        from pww.training.lexicon.build import build_lexicon, measure
+        from pww.training.lexicon.cmudict import read_cmudict
 
     dictionary = read_cmudict()
     build_lexicon(dictionary, out)

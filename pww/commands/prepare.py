@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pww.command_line import EXISTING
-from pww.training.corpus import Corpus, Role, hours
+from pww.training.data.corpus import Corpus, Role, hours
 
 
 @click.command()

@@ -11,7 +11,7 @@ from pww.errors import ModelError
 
 if TYPE_CHECKING:
     from pww.model import Model
-    from pww.training.tcn import Tcn
+    from pww.training.networks.tcn import Tcn
 
 with_checkpoint = click.argument("checkpoint", type=EXISTING)
 with_corpus = click.argument("corpus", type=EXISTING)
@@ -32,7 +32,7 @@ def command() -> None:
 @require("train")
 def sanity(corpus: Path, checkpoint: Path) -> None:
     """Check that the network is unchanged by folding its batch norms."""
-    from pww.training import quantize
+    from pww.training.int8 import quantize
 
     error = quantize.sanity(_engine(checkpoint), quantize.sample_audio(corpus, 8, seed=0))
     click.echo(f"Folding changes a logit by {error:.1e} at most.")
@@ -44,7 +44,7 @@ def sanity(corpus: Path, checkpoint: Path) -> None:
 @require("train")
 def calibrate(corpus: Path, checkpoint: Path) -> None:
     """Measure each layer's range on clean and noisy speech, and keep it beside CHECKPOINT."""
-    from pww.training import quantize
+    from pww.training.int8 import quantize
 
     ranges = quantize.calibrate(_engine(checkpoint), quantize.sample_audio(corpus, 100, seed=1))
     _ranges_file(checkpoint).write_text(json.dumps(ranges))
@@ -57,7 +57,7 @@ def calibrate(corpus: Path, checkpoint: Path) -> None:
 @require("train")
 def verify(corpus: Path, checkpoint: Path) -> None:
     """Compare integers with floats on other audio, and fail below the pass marks."""
-    from pww.training import quantize
+    from pww.training.int8 import quantize
 
     examples = quantize.sample_audio(corpus, 60, seed=2)
     click.echo(quantize.verify(_engine(checkpoint), _quantized(checkpoint), examples).describe())
@@ -81,16 +81,16 @@ def export(checkpoint: Path, out: Path) -> None:
 @require("train")
 def verifier(corpus: Path, checkpoint: Path, out: Path) -> None:
     """All four steps for the verifier's CHECKPOINT: write the ONNX file OUT, and check it."""
-    from pww.training import quantize
-    from pww.training.verifier_export import export_verifier
+    from pww.training.int8 import quantize
+    from pww.training.int8.verifier_export import export_verifier
 
     clips = [samples for _, samples in quantize.sample_audio(corpus, 96, seed=1)]
     click.echo(f"int8 and float agree on {export_verifier(checkpoint, clips, out):.1%} of frames.")
 
 
 def _engine(checkpoint: Path) -> "Tcn":
-    from pww.training.tcn import Tcn
-    from pww.training.train import load_network
+    from pww.training.networks.tcn import Tcn
+    from pww.training.networks.train import load_network
 
     network = load_network(checkpoint, "engine")
     assert isinstance(network, Tcn)
@@ -102,7 +102,7 @@ def _ranges_file(checkpoint: Path) -> Path:
 
 
 def _quantized(checkpoint: Path) -> "Model":
-    from pww.training.quantize import quantize
+    from pww.training.int8.quantize import quantize
 
     ranges = _ranges_file(checkpoint)
     if not ranges.exists() or ranges.stat().st_mtime < checkpoint.stat().st_mtime:

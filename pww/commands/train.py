@@ -40,7 +40,7 @@ def command(
 ) -> None:
     """Train a network on an aligned CORPUS. If CHECKPOINT exists, training resumes from it."""
     with require("train"):
-        from pww.training.corpus import Corpus
-        from pww.training.train import train
+        from pww.training.data.corpus import Corpus
+        from pww.training.networks.train import train
 
     train(Corpus(corpus), network, checkpoint, steps, save_every, from_shipped)

@@ -17,8 +17,8 @@ def command(folder: Path) -> None:
     with require("transcribe"):
         from tqdm import tqdm
 
-        from pww.training.corpus import Corpus, hours
-        from pww.training.transcribe import transcribe
+        from pww.training.data.corpus import Corpus, hours
+        from pww.training.data.transcribe import transcribe
 
     corpus = Corpus(folder)
     without_text = [c for c in corpus.with_role("speech") if not c.text and not c.held_out]

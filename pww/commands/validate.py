@@ -7,10 +7,10 @@ import click
 from pww.command_line import EXISTING, require
 from pww.commands._validation import validation_options
 from pww.model import load_model
-from pww.training.corpus import Corpus
-from pww.training.evaluate import Evaluation
-from pww.training.trials import integer_network, make_trials
-from pww.training.validation import ValidationSet
+from pww.training.data.corpus import Corpus
+from pww.training.fitting.evaluate import Evaluation
+from pww.training.fitting.trials import integer_network, make_trials
+from pww.training.fitting.validation import ValidationSet
 from pww.verifier import Verifier
 
 
@@ -36,7 +36,7 @@ def command(
     recognise = integer_network(loaded)
     if checkpoint:
         with require("train"):
-            from pww.training.inference import float_network
+            from pww.training.networks.inference import float_network
         recognise = float_network(checkpoint)
     validation = ValidationSet(Corpus(corpus), phrases, hours)
     trials = make_trials(validation, loaded, recognise, Verifier(verifier) if verifier else None)

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.commonness.soundalikes import phone_distance
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Stream
 from pww.enrolment.takes import Take
@@ -15,7 +16,6 @@ from pww.model import load_model
 from pww.phones import PHONES, WORD_BREAK, Pronunciation, spoken
 from pww.phrase import MOST_PHONES, MOST_PRONUNCIATIONS, Phrase
 from pww.scoring import RANGES, Scoring
-from pww.soundalikes import phone_distance
 from pww.thresholds import LOWEST_SCORE
 
 FEWEST_TAKES, MOST_TAKES = 3, 20

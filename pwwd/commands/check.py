@@ -21,7 +21,7 @@ def command(flags: Flags, words: tuple[str, ...]) -> None:
     """Say how well a phrase will work, before you use it."""
     from dataclasses import replace
 
-    from pww.soundalikes import soundalikes
+    from pww.commonness.soundalikes import soundalikes
     from pww.thresholds import thresholds_of
 
     text = " ".join(words)

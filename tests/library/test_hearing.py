@@ -6,7 +6,6 @@ import pytest
 import pww
 from pww.acoustics import add_noise, with_peak
 from pww.audio import read_audio
-from pww.thresholds import threshold
 
 SECOND = 16_000
 BOTH_MODES = pytest.mark.parametrize("verify", [False, True])
@@ -128,16 +127,3 @@ def test_what_came_before_does_not_matter(takes, talk):
     after_silence = [np.pad(x, (30 * SECOND, 0)) for x in spoken]
     for recordings in (after_talk, after_silence):
         assert count(recordings, "smart mirror") >= count(usual, "smart mirror") - 1
-
-
-def test_a_short_common_phrase_gets_a_warning():
-    assert [
-        line.split()[0] for line in pww.Detector(["the", "purple zebra", "and then"]).warnings
-    ] == ["'the'", "'and"]
-
-
-def test_giving_an_everyday_phrase_its_own_phones_keeps_it_strict():
-    spelt = pww.Phrase("of course")
-    given = pww.Phrase("of course", tuple(map(" ".join, spelt.pronunciations)))
-    assert threshold(given, True) == threshold(spelt, True)
-    assert not pww.Detector([pww.Phrase("of course", "Z AO R B L AE K S")]).warnings

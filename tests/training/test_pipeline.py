@@ -23,12 +23,12 @@ from pww.verifier import Verifier, shared_verifier
 
 torch = pytest.importorskip("torch", reason="needs the `train` extra")
 
-from pww.training import quantize  # noqa: E402
-from pww.training.align import align  # noqa: E402
-from pww.training.corpus import Corpus  # noqa: E402
-from pww.training.speech import cut_words, draw_out  # noqa: E402
-from pww.training.train import load_network  # noqa: E402
-from pww.training.verifier_export import export_verifier  # noqa: E402
+from pww.training.data.align import align  # noqa: E402
+from pww.training.data.corpus import Corpus  # noqa: E402
+from pww.training.data.speech import cut_words, draw_out  # noqa: E402
+from pww.training.int8 import quantize  # noqa: E402
+from pww.training.int8.verifier_export import export_verifier  # noqa: E402
+from pww.training.networks.train import load_network  # noqa: E402
 from tests.engine.logits import logits, say  # noqa: E402
 
 NOUNS = [

@@ -8,7 +8,7 @@ from tqdm import tqdm
 from pww.calibration import Calibration
 from pww.model import Model
 from pww.scoring import RANGES, Scoring
-from pww.training.trials import Scores, Trials
+from pww.training.fitting.trials import Scores, Trials
 
 # `frame_weight` stays, and so sets the scale. The costs of a phone's length stay too: validation
 # phrases are picked for being slow, so fitting those would make the engine deaf to brisk speech.

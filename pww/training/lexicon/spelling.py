@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.pronounce.spelling import EDGE, STEPS_PER_NAT, TOKENS
-from pww.training.graphones import Example, Floats, Integers, align, describe
+from pww.training.lexicon.graphones import Example, Floats, Integers, align, describe
 
 ORDER = 8
 # An n-gram stays if it saves this many nats over the whole dictionary.

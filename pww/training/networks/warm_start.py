@@ -12,8 +12,8 @@ from pww.engine import lib
 from pww.model import Layer, load_model
 from pww.outputs import OUTPUTS
 from pww.scoring import ONE
-from pww.training.tcn import FEATURE_SCALE, Tcn
-from pww.training.whisper import FINE_LAYERS, WhisperPhones
+from pww.training.networks.tcn import FEATURE_SCALE, Tcn
+from pww.training.networks.whisper import FINE_LAYERS, WhisperPhones
 from pww.verifier import DEFAULT_VERIFIER
 
 # The file keeps no scales, and any would give the same function. These give the sizes that

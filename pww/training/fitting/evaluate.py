@@ -9,10 +9,10 @@ from pww.calibration import Calibration
 from pww.model import Model
 from pww.phrase import DEFAULT_SENSITIVITY
 from pww.thresholds import thresholds_of
-from pww.training.corpus import Corpus
-from pww.training.fit_scoring import fit_share, missed, mixed
-from pww.training.fit_thresholds import ThresholdFitter, phone_statistics
-from pww.training.trials import Scores, Trials
+from pww.training.data.corpus import Corpus
+from pww.training.fitting.fit_scoring import fit_share, missed, mixed
+from pww.training.fitting.fit_thresholds import ThresholdFitter, phone_statistics
+from pww.training.fitting.trials import Scores, Trials
 
 FEWEST_IN_A_GROUP = 20
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from pww.engine import FRAME
 from pww.engine.stream import to_native_logits
-from pww.training.tcn import Tcn
-from pww.training.train import Network, load_network
-from pww.training.trials import Recogniser
+from pww.training.fitting.trials import Recogniser
+from pww.training.networks.tcn import Tcn
+from pww.training.networks.train import Network, load_network
 
 LEAD_IN = 40
 # The verifier learns from short windows, so it hears long audio as overlapping ones.

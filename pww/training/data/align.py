@@ -12,9 +12,9 @@ from pww.errors import PhraseError
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD
 from pww.phones import BLANK, CLASS_OF, spoken
 from pww.pronounce import pronounce_word, words
-from pww.training.corpus import ALIGNMENT_STEP, Alignment, Clip, Corpus
-from pww.training.inference import frame_logits
-from pww.training.train import Network
+from pww.training.data.corpus import ALIGNMENT_STEP, Alignment, Clip, Corpus
+from pww.training.networks.inference import frame_logits
+from pww.training.networks.train import Network
 
 # In nats. Without these, unclear phones shrink to a frame and silence swallows quiet ones.
 ONE_FRAME_COST, SILENCE_FRAME_COST, PAUSE_COST = 2.5, 0.7, 2.0

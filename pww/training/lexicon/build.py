@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pww.everyday import EverydayWords
+from pww.commonness.everyday import EverydayWords
 from pww.phones import Pronunciation, spoken
 from pww.pronounce.lexicon import write_lexicon
 from pww.pronounce.spelling import SpellingModel
 from pww.pronounce.word import say_unknown
-from pww.training.cmudict import Dictionary, entries, word_shares
-from pww.training.spelling import train_spelling
+from pww.training.lexicon.cmudict import Dictionary, entries, word_shares
+from pww.training.lexicon.spelling import train_spelling
 
 _HELD_OUT_ONE_IN = 20
 # About 6,000 words. More predict no better, and each phrase would take longer to set up.

@@ -15,7 +15,7 @@ from pww.acoustics import (
     with_peak,
 )
 from pww.audio import SAMPLE_RATE
-from pww.training.corpus import Clip, Corpus
+from pww.training.data.corpus import Clip, Corpus
 
 NOISE_LENGTH = 8 * SAMPLE_RATE
 NOISE_POOL = 300

@@ -18,11 +18,11 @@ from pww.phones import PHONES
 from pww.reference import integer_logits
 from pww.scoring import ONE, Scoring
 from pww.thresholds import LOWEST_SCORE
-from pww.training.augment import Augmenter
-from pww.training.corpus import Corpus
-from pww.training.folded import Affine, Array, float_logits, fold
-from pww.training.speech import Speech, SpeechSampler
-from pww.training.tcn import Tcn
+from pww.training.data.augment import Augmenter
+from pww.training.data.corpus import Corpus
+from pww.training.data.speech import Speech, SpeechSampler
+from pww.training.int8.folded import Affine, Array, float_logits, fold
+from pww.training.networks.tcn import Tcn
 
 PERCENTILE = 99.98
 # Clipping the stream would harm every later layer, and it has bits to spare.

@@ -18,7 +18,7 @@ from pww.model import Model
 from pww.phrase import Phrase
 from pww.scoring import ONE, Scoring
 from pww.thresholds import LOWEST_SCORE
-from pww.training.validation import Span, ValidationSet
+from pww.training.fitting.validation import Span, ValidationSet
 from pww.verifier import Rescorer, Verifier, window_start
 
 Rows = NDArray[np.int16]

@@ -10,9 +10,9 @@ import torch
 from numpy.typing import NDArray
 
 from pww.engine import FRAME
-from pww.training.augment import Augmenter
-from pww.training.corpus import Corpus
-from pww.training.speech import Speech, SpeechSampler
+from pww.training.data.augment import Augmenter
+from pww.training.data.corpus import Corpus
+from pww.training.data.speech import Speech, SpeechSampler
 
 # Audio heard before each example, so that it starts mid-stream with a settled running mean.
 LEAD_IN_FRAMES = 40

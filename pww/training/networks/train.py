@@ -10,12 +10,12 @@ import torch
 from tqdm import tqdm
 
 from pww.errors import ModelError
-from pww.training.corpus import Corpus
-from pww.training.examples import Examples
-from pww.training.loss import losses
-from pww.training.tcn import Tcn
-from pww.training.warm_start import engine_from_shipped, verifier_from_shipped
-from pww.training.whisper import WhisperPhones
+from pww.training.data.corpus import Corpus
+from pww.training.data.examples import Examples
+from pww.training.networks.loss import losses
+from pww.training.networks.tcn import Tcn
+from pww.training.networks.warm_start import engine_from_shipped, verifier_from_shipped
+from pww.training.networks.whisper import WhisperPhones
 
 Kind = Literal["engine", "verifier"]
 Network = Tcn | WhisperPhones

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pww import commonness
 from pww.calibration import Fit
-from pww.commonness import PhoneStatistics
+from pww.commonness import everyday
+from pww.commonness.features import features_of
+from pww.commonness.sounds import PhoneStatistics
 from pww.outputs import FRAME_HEAD
 from pww.phones import CLASSES
 from pww.pronounce.lexicon import common_entries
 from pww.scoring import ONE
 from pww.thresholds import DEFAULT_RATE, LOOSE_RATE
-from pww.training.corpus import Corpus
-from pww.training.trials import Scores, Trials, score_at_rank
+from pww.training.data.corpus import Corpus
+from pww.training.fitting.trials import Scores, Trials, score_at_rank
 
 # Candidates an hour for one phrase. Each costs a pass of the verifier.
 PROPOSE_RATE = 150
@@ -35,7 +36,7 @@ def varied_phrases(count: int) -> Iterator[str]:
     while count:
         chosen = [groups[rng.integers(len(groups))] for _ in range(rng.choice([1, 1, 1, 1, 2, 3]))]
         text = " ".join(group[rng.integers(len(group))] for group in chosen)
-        if commonness.said_per_hour(text) < DEFAULT_RATE / 10:
+        if everyday.said_per_hour(text) < DEFAULT_RATE / 10:
             count -= 1
             yield text
 
@@ -65,7 +66,7 @@ class ThresholdFitter:
         # Scores are on the scale of the pronunciation that has no handicap.
         self._features = np.array(
             [
-                commonness.features(t.phrase.text, t.phrase.pronunciations, statistics)[
+                features_of(t.phrase.text, t.phrase.pronunciations, statistics)[
                     t.search.handicaps.index(0)
                 ]
                 for t in trials.trials

@@ -23,9 +23,9 @@ from pww.audio import SAMPLE_RATE
 from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.pronounce import in_dictionary
-from pww.training.augment import Augmenter
-from pww.training.corpus import Alignment, Clip, Corpus
-from pww.training.speech import Speech, cut_words, draw_out
+from pww.training.data.augment import Augmenter
+from pww.training.data.corpus import Alignment, Clip, Corpus
+from pww.training.data.speech import Speech, cut_words, draw_out
 
 PADDING = 48 * FRAME
 FEWEST_PHONES, MOST_PHONES = 6, 12

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pww.audio import SAMPLE_RATE
 from pww.errors import PwwError
 from pww.phones import BLANK, PHONES, VOWELS
-from pww.training.corpus import ALIGNMENT_STEP, Alignment, Corpus
+from pww.training.data.corpus import ALIGNMENT_STEP, Alignment, Corpus
 
 # No speaker counts for more than about 25 minutes of speech.
 MOST_PHONES_PER_SPEAKER = 15_000

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD, WORD_END, WORD_START
 from pww.phones import BLANK
-from pww.training.examples import Batch
+from pww.training.data.examples import Batch
 
 SPIKE_WEIGHT, BOUNDARY_WEIGHT = 2.0, 0.5
 

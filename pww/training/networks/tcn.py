@@ -9,7 +9,7 @@ from torch.nn import functional
 from pww.engine import lib
 from pww.engine.frontend import features
 from pww.outputs import OUTPUTS
-from pww.training.muon import Muon
+from pww.training.networks.muon import Muon
 
 CHANNELS, HIDDEN, BLOCKS, TAPS = 128, 160, 8, 7
 STEM_HOPS = 4

@@ -10,8 +10,8 @@ from tokenizers import Tokenizer
 
 from pww.acoustics import without_hush
 from pww.audio import SAMPLE_RATE
-from pww.training.corpus import Clip, Corpus
-from pww.training.whisper import PRETRAINED
+from pww.training.data.corpus import Clip, Corpus
+from pww.training.networks.whisper import PRETRAINED
 from pww.whisper_features import whisper_features
 
 BATCH = 16

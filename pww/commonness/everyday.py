@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.phones import BLANK, CLASS_OF, WORD_BREAK, Pronunciation, spoken
-from pww.pronounce.lexicon import read_part
+from pww.pronounce import words
+from pww.pronounce.lexicon import look_up, read_part
 
 STEPS_PER_BIT = 8
 # The spotter looks for the edges of words, so a likeness inside one counts for less.
 INNER_START, INNER_END = 0.15, 0.3
+WORDS_PER_HOUR = 9500
+# Words that someone chose as a phrase go together about this much more often than by chance.
+COLLOCATION = 30
 
 
 class EverydayWords:
@@ -61,3 +65,12 @@ class EverydayWords:
 @cache
 def everyday_words() -> EverydayWords:
     return EverydayWords()
+
+
+def said_per_hour(text: str) -> float:
+    """Roughly how often non-stop speech holds these very words."""
+    rate = WORDS_PER_HOUR / COLLOCATION
+    for word in words(text) or [""]:
+        entry = look_up(word)
+        rate *= min(COLLOCATION * 10.0 ** ((entry.commonness if entry else 0) - 9), 1)
+    return rate

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pww.engine import lib
 from pww.reference import mix_time, stem_inputs
-from pww.training.tcn import FEATURE_SCALE, Tcn
+from pww.training.networks.tcn import FEATURE_SCALE, Tcn
 
 Array = NDArray[np.float64]
 

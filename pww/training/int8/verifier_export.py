@@ -12,9 +12,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from pww.errors import ModelError
 from pww.outputs import FRAME_HEAD, OUTPUTS
-from pww.training.quantize import LEAST_FRAME_AGREEMENT
-from pww.training.train import load_network
-from pww.training.whisper import FINE_LAYERS, HEADS, WIDTH, WhisperPhones
+from pww.training.int8.quantize import LEAST_FRAME_AGREEMENT
+from pww.training.networks.train import load_network
+from pww.training.networks.whisper import FINE_LAYERS, HEADS, WIDTH, WhisperPhones
 from pww.verifier import Verifier, seal
 from pww.whisper_features import BANDS
 

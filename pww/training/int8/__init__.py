@@ -1,0 +1,1 @@
+"""From a checkpoint to the 8-bit files that ship."""

@@ -1,0 +1,1 @@
+"""Builds the dictionary and the spelling model."""

@@ -1,0 +1,1 @@
+"""The two networks in floating point, and the loop that trains them."""
