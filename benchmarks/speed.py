@@ -1,8 +1,9 @@
-"""Times what users call, beside Porcupine and microWakeWord. Needs the `rivals` extra.
+"""Times what users call, beside Porcupine and microWakeWord.
 
-python benchmarks/speed.py SPEECH TAKES
+python -m benchmarks.speed SPEECH TAKES
 
-SPEECH is a long recording of non-stop speech, and TAKES a folder of recordings of one phrase.
+SPEECH is a long recording of non-stop speech, and TAKES a folder of recordings of one phrase,
+named after it. It needs PulseAudio and the `rivals` and `test` extras.
 """
 
 import os
@@ -19,11 +20,15 @@ from pathlib import Path
 import soundfile
 
 import pww
+from benchmarks import serve
+from benchmarks.live import time_live
 from pww.audio import SAMPLE_RATE, read_audio
 from pww.bench.rivals import MicroWakeWord, Porcupine
 from pww.bench.streams import Samples
+from tests.journal.support import fill
 
 REPEATS = 3
+DETECTIONS_A_DAY = 100
 PHRASE = "hey orbit"
 VERBS = ["open", "close", "start", "check", "find", "hello", "okay", "switch", "dim", "call"]
 NOUNS = ["garage", "kitchen", "window", "jarvis", "radio"]
@@ -87,10 +92,14 @@ def time_listening(speech: Samples, folder: Path) -> None:
 
 def time_commands(takes: Path, folder: Path) -> None:
     recordings = sorted(takes.iterdir())[:4]
+    for day in range(365):
+        heard = [(-score / 5, None) for score in range(DETECTIONS_A_DAY)]
+        fill(folder / "pwwd", heard, hours=24, at=time.time() - day * 86_400)
     rows = {
         "pwwd --input, one short file": ("pwwd", "--phrase", takes.name, "--input", recordings[0]),
         "pwwd check": ("pwwd", "check", PHRASE),
         "pwwd enroll, four takes": ("pwwd", "enroll", "--dry-run", takes.name, *recordings),
+        "pwwd report, a year's journal": ("pwwd", "report"),
         "pww phones, unknown word": ("pww", "phones", "zorblaxian"),
         "pww export": ("pww", "export", "--phrase", PHRASE, "--out", folder / "firmware"),
     }
@@ -102,6 +111,10 @@ def time_commands(takes: Path, folder: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
+    talk, takes = read_audio(sys.argv[1]), Path(sys.argv[2])
     with tempfile.TemporaryDirectory() as scratch:
-        time_listening(read_audio(sys.argv[1]), Path(scratch))
-        time_commands(Path(sys.argv[2]), Path(scratch))
+        time_listening(talk, Path(scratch))
+        time_commands(takes, Path(scratch))
+    time_live(PHRASE, talk)
+    print()
+    serve.main([takes.name, str(takes), sys.argv[1]])

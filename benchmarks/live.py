@@ -1,0 +1,66 @@
+"""What a live listener costs, on the tests' virtual microphone."""
+
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from pww.acoustics import coloured_noise, with_peak
+from pww.audio import SAMPLE_RATE
+from pww.bench.streams import Samples
+from tests.daemon.running import Running
+from tests.sound_server import SoundServer
+
+SECONDS, SETTLING_SECONDS, LAUNCHES = 20, 8, 5
+ROOM_PEAK = 150
+
+
+def time_live(phrase: str, speech: Samples) -> None:
+    length = SECONDS * SAMPLE_RATE
+    room = with_peak(coloured_noise(length, 0.5, np.random.default_rng(0)), ROOM_PEAK)
+    print("\n| Live | Launch to listening | Quiet room | Non-stop speech | Memory |")
+    print("|---|---|---|---|---|")
+    with SoundServer() as server:
+        for name, flags in (("pwwd", ()), ("`--no-verify`", ("--no-verify",))):
+            arguments = ("--phrase", phrase, *flags)
+            launch = statistics.median(_launch(server, arguments) for _ in range(LAUNCHES))
+            listener = Running(server.env, *arguments).logs("Listening")
+            family = _family(listener.process.pid)
+            _share_of_a_core(server, family, room[: SETTLING_SECONDS * SAMPLE_RATE])
+            quiet, talk = (_share_of_a_core(server, family, x) for x in (room, speech[:length]))
+            memory = sum(map(_megabytes, family))
+            listener.stop()
+            print(f"| {name} | {launch:.2f} s | {quiet:.1%} | {talk:.1%} | {memory:.0f} MB |")
+
+
+def _launch(server: SoundServer, arguments: tuple[str, ...]) -> float:
+    began = time.monotonic()
+    listener = Running(server.env, *arguments).logs("Listening")
+    seconds = time.monotonic() - began
+    listener.stop()
+    return seconds
+
+
+def _family(pid: int) -> list[Path]:
+    """The /proc folders of the listener and of its capture process."""
+    own = Path(f"/proc/{pid}")
+    stats = Path("/proc").glob("[0-9]*/stat")
+    children = (s.parent for s in stats if s.read_text().rpartition(")")[2].split()[1] == str(pid))
+    return [own, *children]
+
+
+def _share_of_a_core(server: SoundServer, family: list[Path], sound: Samples) -> float:
+    def used() -> float:
+        threads = (path for process in family for path in process.glob("task/*/schedstat"))
+        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+    soundfile.write(server.home / "sound.wav", sound, SAMPLE_RATE)
+    before, began = used(), time.monotonic()
+    server.play(server.home / "sound.wav")
+    return (used() - before) / (time.monotonic() - began)
+
+
+def _megabytes(process: Path) -> float:
+    return int((process / "status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
