@@ -26,7 +26,7 @@ def time_live(phrase: str, speech: Samples) -> None:
         for name, flags in (("pwwd", ()), ("`--no-verify`", ("--no-verify",))):
             arguments = ("--phrase", phrase, *flags)
             launch = statistics.median(_launch(server, arguments) for _ in range(LAUNCHES))
-            listener = Running(server.env, *arguments).logs("Listening")
+            listener = Running(server.env, *arguments).logs("listening for")
             family = _family(listener.process.pid)
             _share_of_a_core(server, family, room[: SETTLING_SECONDS * SAMPLE_RATE])
             quiet, talk = (_share_of_a_core(server, family, x) for x in (room, speech[:length]))
@@ -37,7 +37,7 @@ def time_live(phrase: str, speech: Samples) -> None:
 
 def _launch(server: SoundServer, arguments: tuple[str, ...]) -> float:
     began = time.monotonic()
-    listener = Running(server.env, *arguments).logs("Listening")
+    listener = Running(server.env, *arguments).logs("listening for")
     seconds = time.monotonic() - began
     listener.stop()
     return seconds
