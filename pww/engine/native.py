@@ -20,6 +20,8 @@ FRAMES_PER_SECOND = lib.PWW_SAMPLE_RATE // lib.PWW_FRAME
 ALIGNMENT = 64
 # Paths are followed this far below the candidates, so that a monitor can show a near miss.
 BEAM_MARGIN = 6
+# The small network is less sure of what it rules out, so alone it must show more evidence.
+VERIFIED_EVIDENCE_RATIO, ENGINE_EVIDENCE_RATIO = 7 / 16, 8 / 16
 
 
 def kernels() -> dict[str, Any]:
@@ -86,7 +88,7 @@ class Search:
     refractory: float = 0
     least_frames_per_phone: int = 3
     most_frames_per_phone: int = 20
-    evidence_ratio: float = 7 / 16
+    evidence_ratio: float = ENGINE_EVIDENCE_RATIO
     beam_margin: float = BEAM_MARGIN
     handicaps: tuple[float, ...] = ()  # one for each pronunciation, or none
 
@@ -98,6 +100,7 @@ class Search:
             found.propose,
             found.at(phrase.sensitivity),
             phrase.refractory,
+            evidence_ratio=VERIFIED_EVIDENCE_RATIO if verify else ENGINE_EVIDENCE_RATIO,
             handicaps=found.handicaps,
         )
 

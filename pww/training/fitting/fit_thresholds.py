@@ -12,7 +12,7 @@ from pww.outputs import FRAME_HEAD
 from pww.phones import CLASSES
 from pww.pronounce.lexicon import common_entries
 from pww.scoring import ONE
-from pww.thresholds import DEFAULT_RATE, LOOSE_RATE
+from pww.thresholds import DEFAULT_RATE, LOOSE_RATE, LOWEST_SCORE
 from pww.training.data.corpus import Corpus
 from pww.training.fitting.trials import Scores, Trials, score_at_rank
 
@@ -89,8 +89,11 @@ class ThresholdFitter:
 
     def _limits(self, scores: list[Scores], fewest_missed: float) -> list[tuple[float, float]]:
         """The loosest and strictest lines. A phrase's ends cost about as much as two phones."""
-        rows = zip(self._trials.trials, scores, self._features[:, 1], strict=True)
-        per_phone = [t.split(own)[0] / (phones + 2) for t, own, phones in rows if t.truths]
+        true = np.array(
+            [t.split(own)[0] for t, own in zip(self._trials.trials, scores, strict=True)]
+        )
+        # One that a search ruled out would be missed at any threshold, and says nothing of these.
+        per_phone = (true / (self._features[:, 1] + 2))[true > LOWEST_SCORE / 2]
         slopes = np.quantile(per_phone, [fewest_missed, MOST_MISSED]).tolist()
         return [(2 * slope, slope) for slope in slopes]
 
