@@ -16,7 +16,7 @@ from pww.model import load_model
 from pww.phones import PHONES, WORD_BREAK, Pronunciation, spoken
 from pww.phrase import MOST_PHONES, MOST_PRONUNCIATIONS, Phrase
 from pww.scoring import RANGES, Scoring
-from pww.thresholds import LOWEST_SCORE
+from pww.thresholds import LOWEST_SCORE, thresholds_of
 
 FEWEST_TAKES, MOST_TAKES = 3, 20
 MOST_VARIANTS = 5
@@ -25,8 +25,10 @@ MOST_VARIANTS = 5
 PHONE_CREDIT = 4.0
 # For each edit away from the spelling: a few takes are weaker evidence than a dictionary.
 EDIT_COST = 1.5
-# What a new pronunciation must gain on some take to be worth its false accepts.
+# What a new pronunciation must gain over all takes, since it makes the others' threshold stricter.
 LEAST_GAIN = 2.0
+# A take this far above the threshold is heard already, and needs no more help.
+COMFORT = 3.0
 # For each phone: a take or a spelling that fits this much worse is of something else.
 UNRELATED = 3.9
 
@@ -61,10 +63,18 @@ def enrol(text: str, takes: Sequence[Take]) -> Enrolment:
     kept = spelt[: MOST_PRONUNCIATIONS - MOST_VARIANTS - 2]
     learnt: list[Pronunciation] = []
     for pronunciation in (shared, free, *variants):
-        known = _fits([*kept, *learnt], takes).max(0, initial=-np.inf)
-        if (_fits([pronunciation], takes)[0] - known).max() >= LEAST_GAIN:
+        known = _safety(text, [*learnt, *kept], takes) if learnt or kept else -np.inf
+        if _safety(text, [*learnt, pronunciation, *kept], takes) >= known + LEAST_GAIN:
             learnt.append(pronunciation)
     return Enrolment((*learnt, *kept), tuple(take.name for take in odd))
+
+
+def _safety(text: str, pronunciations: list[Pronunciation], takes: Sequence[Take]) -> float:
+    """By how much the takes would clear the default threshold, in all."""
+    phrase = Phrase(text, tuple(" ".join(phones) for phones in pronunciations))
+    thresholds = thresholds_of(phrase, verify=True)
+    scores = _mean_scores(phrase.pronunciations, takes) - np.array(thresholds.handicaps)[:, None]
+    return float(np.minimum(scores.max(0) - thresholds.default, COMFORT).sum())
 
 
 def _require_enough(takes: Sequence[Take], odd: Sequence[Take]) -> None:
@@ -125,6 +135,18 @@ def _is_sayable(phones: Pronunciation) -> bool:
 
 
 def _fits(pronunciations: Sequence[Pronunciation], takes: Sequence[Take]) -> NDArray[np.float64]:
+    """(pronunciation, take): scores that can be compared between lengths."""
+    # A word break is free to the search, so it is charged here: it must earn its place.
+    credits = [
+        PHONE_CREDIT * len(spoken(phones)) - 0.5 * phones.count(WORD_BREAK)
+        for phones in pronunciations
+    ]
+    return _mean_scores(pronunciations, takes) + np.array(credits)[:, None]
+
+
+def _mean_scores(
+    pronunciations: Sequence[Pronunciation], takes: Sequence[Take]
+) -> NDArray[np.float64]:
     """(pronunciation, take): the mean over its hearings of what listening would score."""
     model = load_model()
     hearings = [hearing for take in takes for hearing in take.hearings]
@@ -133,13 +155,7 @@ def _fits(pronunciations: Sequence[Pronunciation], takes: Sequence[Take]) -> NDA
         _scores(pronunciations, model.scoring, engine_rows),
         _scores(pronunciations, model.calibration.verifier_scoring, verifier_rows),
     )
-    by_take = np.stack([part.mean(1) for part in np.split(scores, len(takes), 1)], 1)
-    # A word break is free to the search, so it is charged here: it must earn its place.
-    credits = [
-        PHONE_CREDIT * len(spoken(phones)) - 0.5 * phones.count(WORD_BREAK)
-        for phones in pronunciations
-    ]
-    return by_take + np.array(credits)[:, None]
+    return np.stack([part.mean(1) for part in np.split(scores, len(takes), 1)], 1)
 
 
 def _scores(
