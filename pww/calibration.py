@@ -14,6 +14,10 @@ from pww.scoring import Scoring
 Scored = TypeVar("Scored", float, NDArray[np.float64])
 
 
+def verified_score(engine: Scored, verifier: Scored, engine_share: float) -> Scored:
+    return engine_share * engine + (1 - engine_share) * verifier
+
+
 @dataclass(frozen=True)
 class Fit:
     """Predicts a threshold from a phrase's features, within what real utterances allow."""
@@ -61,10 +65,6 @@ class Calibration:
     statistics: PhoneStatistics = field(default_factory=_no_statistics)
     verifier_scoring: Scoring = field(default_factory=lambda: Scoring(spike_weight=0.1))
     engine_share: float = 0.3
-
-    def mix(self, engine: Scored, verifier: Scored) -> Scored:
-        """The verified score."""
-        return self.engine_share * engine + (1 - self.engine_share) * verifier
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":

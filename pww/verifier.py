@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.calibration import verified_score
 from pww.engine import FRAME
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Hit, Stream, to_native_logits
@@ -87,7 +88,7 @@ class Verifier:
         own = Rescorer(model, calibration.verifier_scoring, search)(rows, candidate.end - start)
         if own == -np.inf:
             return None
-        return round(calibration.mix(candidate.engine_score, own * ONE))
+        return round(verified_score(candidate.engine_score, own * ONE, calibration.engine_share))
 
 
 @cache

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.calibration import verified_score
 from pww.commonness.soundalikes import phone_distance
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Stream
@@ -62,10 +63,12 @@ def enrol(text: str, takes: Sequence[Take]) -> Enrolment:
     # The spelling stays, so that other people in the house are heard as before.
     kept = spelt[: MOST_PRONUNCIATIONS - MOST_VARIANTS - 2]
     learnt: list[Pronunciation] = []
+    safety = _safety(text, kept, takes) if kept else -np.inf
     for pronunciation in (shared, free, *variants):
-        known = _safety(text, [*learnt, *kept], takes) if learnt or kept else -np.inf
-        if _safety(text, [*learnt, pronunciation, *kept], takes) >= known + LEAST_GAIN:
+        with_it = _safety(text, [*learnt, pronunciation, *kept], takes)
+        if with_it >= safety + LEAST_GAIN:
             learnt.append(pronunciation)
+            safety = with_it
     return Enrolment((*learnt, *kept), tuple(take.name for take in odd))
 
 
@@ -151,9 +154,10 @@ def _mean_scores(
     model = load_model()
     hearings = [hearing for take in takes for hearing in take.hearings]
     engine_rows, verifier_rows = zip(*hearings, strict=True)
-    scores = model.calibration.mix(
+    scores = verified_score(
         _scores(pronunciations, model.scoring, engine_rows),
         _scores(pronunciations, model.calibration.verifier_scoring, verifier_rows),
+        model.calibration.engine_share,
     )
     return np.stack([part.mean(1) for part in np.split(scores, len(takes), 1)], 1)
 

@@ -92,11 +92,13 @@ class Augmenter:
     def _machine_noise(self) -> Signal:
         """Anything from white noise to rumble, at times with a hum."""
         rng = self._rng
-        spectrum = np.fft.rfft(coloured_noise(NOISE_LENGTH, rng.random(), rng))
+        noise = coloured_noise(NOISE_LENGTH, rng.random(), rng)
         if rng.random() < 0.4:
+            spectrum = np.fft.rfft(noise)
             harmonics = int(rng.uniform(45, 400) * NOISE_LENGTH / SAMPLE_RATE) * np.arange(1, 16)
             spectrum[harmonics] *= rng.uniform(0, 150, len(harmonics))
-        return np.fft.irfft(spectrum).astype(np.float32)
+            noise = np.fft.irfft(spectrum).astype(np.float32)
+        return noise
 
     def _colour(self, signal: Signal, spread_db: float, telephone: bool = False) -> Signal:
         rng = self._rng

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from pww.calibration import Calibration
+from pww.calibration import verified_score
 from pww.model import Model
 from pww.scoring import RANGES, Scoring
 from pww.training.fitting.trials import Scores, Trials
@@ -54,8 +54,8 @@ def fit_scoring(trials: Trials, model: Model, scoring: Scoring, verifier: bool) 
 
 
 def mixed(engine: list[Scores], verifier: list[Scores], share: float) -> list[Scores]:
-    mix = Calibration(engine_share=share).mix
-    return [mix(*pair) for pair in zip(engine, verifier, strict=True)]
+    pairs = zip(engine, verifier, strict=True)
+    return [verified_score(first, second, share) for first, second in pairs]
 
 
 def fit_share(trials: Trials, engine: list[Scores], verifier: list[Scores]) -> float:
