@@ -2,11 +2,11 @@
 
 import statistics
 import time
-from pathlib import Path
 
 import numpy as np
 import soundfile
 
+from benchmarks.processes import cpu_seconds, megabytes, with_children
 from pww.acoustics import coloured_noise, with_peak
 from pww.audio import SAMPLE_RATE
 from pww.bench.streams import Samples
@@ -27,10 +27,10 @@ def time_live(phrase: str, speech: Samples) -> None:
             arguments = ("--phrase", phrase, *flags)
             launch = statistics.median(_launch(server, arguments) for _ in range(LAUNCHES))
             listener = Running(server.env, *arguments).logs("listening for")
-            family = _family(listener.process.pid)
+            family = with_children(listener.process.pid)
             _share_of_a_core(server, family, room[: SETTLING_SECONDS * SAMPLE_RATE])
             quiet, talk = (_share_of_a_core(server, family, x) for x in (room, speech[:length]))
-            memory = sum(map(_megabytes, family))
+            memory = sum(map(megabytes, family))
             listener.stop()
             print(f"| {name} | {launch:.2f} s | {quiet:.1%} | {talk:.1%} | {memory:.0f} MB |")
 
@@ -43,24 +43,8 @@ def _launch(server: SoundServer, arguments: tuple[str, ...]) -> float:
     return seconds
 
 
-def _family(pid: int) -> list[Path]:
-    """The /proc folders of the listener and of its capture process."""
-    own = Path(f"/proc/{pid}")
-    stats = Path("/proc").glob("[0-9]*/stat")
-    children = (s.parent for s in stats if s.read_text().rpartition(")")[2].split()[1] == str(pid))
-    return [own, *children]
-
-
-def _share_of_a_core(server: SoundServer, family: list[Path], sound: Samples) -> float:
-    def used() -> float:
-        threads = (path for process in family for path in process.glob("task/*/schedstat"))
-        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
+def _share_of_a_core(server: SoundServer, family: list[int], sound: Samples) -> float:
     soundfile.write(server.home / "sound.wav", sound, SAMPLE_RATE)
-    before, began = used(), time.monotonic()
+    before, began = sum(map(cpu_seconds, family)), time.monotonic()
     server.play(server.home / "sound.wav")
-    return (used() - before) / (time.monotonic() - began)
-
-
-def _megabytes(process: Path) -> float:
-    return int((process / "status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
+    return (sum(map(cpu_seconds, family)) - before) / (time.monotonic() - began)

@@ -24,6 +24,7 @@ from wyoming.audio import AudioChunk, AudioStart
 from wyoming.event import Eventable, read_event, write_event
 from wyoming.info import Describe
 
+from benchmarks.processes import cpu_seconds, megabytes
 from pww.audio import SAMPLE_RATE, read_audio
 
 MARGIN = SAMPLE_RATE
@@ -50,14 +51,14 @@ def main(
 ) -> None:
     scripts = list(_scripts(recordings, speech, streams, wake_ups, seconds, chunk_ms))
     with _server(phrase) as (pid, port):
-        cpu_before = _cpu_seconds(pid)
+        cpu_before = cpu_seconds(pid)
         delays, describe_delays = _play(port, scripts, chunk_ms / 1000)
-        cpu = _cpu_seconds(pid) - cpu_before
-        peak_kb = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+        cpu = cpu_seconds(pid) - cpu_before
+        peak = megabytes(pid, "at most")
     print(
         f"{streams} streams for {seconds} s, in chunks of {chunk_ms} ms, with {wake_ups} wake-ups"
     )
-    print(f"server: {cpu / seconds:.0%} of its core, {int(peak_kb) / 1024:.0f} MB at most")
+    print(f"server: {cpu / seconds:.0%} of its core, {peak:.0f} MB at most")
     print(f"{len(delays)} detections, after the phrase's end: {_spread(delays)}")
     print(f"describe, on a new connection: {_spread(describe_delays)}")
 
@@ -143,11 +144,6 @@ def _encoded(message: Eventable) -> bytes:
     data = io.BytesIO()
     write_event(message.event(), data)
     return data.getvalue()
-
-
-def _cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _spread(seconds: list[float]) -> str:
