@@ -5,6 +5,22 @@ import tempfile
 from pathlib import Path
 
 
+def write_new(path: Path, data: bytes) -> bool:
+    """False, with nothing changed, if the file exists: even if it was made a moment ago."""
+    path = path.resolve()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        path.touch(0o600, exist_ok=False)
+    except FileExistsError:
+        return False
+    try:
+        write_atomically(path, data)
+    except OSError:
+        path.unlink()
+        raise
+    return True
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """A file that exists keeps its permissions and any link to it; a new one is private."""
     path = path.resolve()
