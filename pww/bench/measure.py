@@ -12,7 +12,7 @@ from tqdm import tqdm
 from pww.audio import SAMPLE_RATE
 from pww.bench.streams import PADDING, STANDARD, ClipStream, Material, Samples
 from pww.bench.systems import Event, Pww, System
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.phrase import DEFAULT_SENSITIVITY
 
 ALLOWED_FALSE_ACCEPTS = 2
@@ -132,9 +132,9 @@ def _delays(system: Pww, material: Material) -> list[float]:
             ends = [
                 w.ends[-1] / 100 for w in aligner.align(clean[PADDING:-PADDING], phrase) if w.text
             ]
-            for at in range(0, len(noisy), lib.PWW_FRAME):
+            for at in range(0, len(noisy), FRAME):
                 started = time.thread_time()
-                if detector.process(noisy[at : at + lib.PWW_FRAME]) and ends:
-                    heard = (at + lib.PWW_FRAME - PADDING) / SAMPLE_RATE
+                if detector.process(noisy[at : at + FRAME]) and ends:
+                    heard = (at + FRAME - PADDING) / SAMPLE_RATE
                     delays.append(heard + time.thread_time() - started - ends[-1])
     return delays

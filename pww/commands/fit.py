@@ -38,7 +38,7 @@ def command(
     trials = make_trials(validation, fitted, integer_network(fitted), Verifier(verifier), more)
     if scoring:
         second = fit_scoring(trials, fitted, fitted.calibration.verifier_scoring, True)
-        first = fit_scoring(trials, fitted, fitted.scoring, False)
+        first = fit_scoring(trials.unverified(), fitted, fitted.scoring, False)
         fitted = replace(
             fitted, scoring=first, calibration=replace(fitted.calibration, verifier_scoring=second)
         )

@@ -21,7 +21,7 @@ def command(folder: Path) -> None:
         from pww.training.data.transcribe import transcribe
 
     corpus = Corpus(folder)
-    without_text = [c for c in corpus.with_role("speech") if not c.text and not c.held_out]
+    without_text = [c for c in corpus.with_role("speech") if not c.text]
     wanted = [clip for clip in without_text if clip.id not in corpus.transcripts]
     found = transcribe(corpus, wanted)
     corpus.add_transcripts(tqdm(found, "transcribing", len(wanted), unit="clip", mininterval=5))

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine import ffi, lib
+from pww.engine import FRAME, ffi, lib
 from pww.model import TABLE_SIZES, Layer, Model
 from pww.phones import BLANK, CLASS_OF, Pronunciation
 from pww.phrase import Phrase
 from pww.scoring import ONE, Scoring
 from pww.thresholds import thresholds_of
 
-FRAMES_PER_SECOND = lib.PWW_SAMPLE_RATE // lib.PWW_FRAME
+FRAMES_PER_SECOND = lib.PWW_SAMPLE_RATE // FRAME
 ALIGNMENT = 64
 # Paths are followed this far below the candidates, so that a monitor can show a near miss.
 BEAM_MARGIN = 6

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine import ffi, lib
+from pww.engine import FRAME, ffi, lib
 from pww.engine.native import NativeModel, Search
 from pww.outputs import OUTPUTS
 from pww.scoring import ONE
@@ -82,7 +82,7 @@ class Stream:
     def hear(self, samples: NDArray[np.int16]) -> list[Hit]:
         """Detections in the whole frames of a contiguous array."""
         buffer = ffi.from_buffer("int16_t[]", samples)
-        lib.pww_feed(self.engine, buffer, len(buffer) // lib.PWW_FRAME)
+        lib.pww_feed(self.engine, buffer, len(buffer) // FRAME)
         return self._detections()
 
     def search(self, rows: NDArray[np.int16]) -> list[Hit]:
@@ -130,9 +130,9 @@ def engine_logits(
 ) -> NDArray[np.int16]:
     """The network's output for each frame of a stream that starts here."""
     stream = Stream(model, kernel=kernel)
-    rows = np.empty((len(samples) // lib.PWW_FRAME, lib.PWW_LOGITS), np.int16)
+    rows = np.empty((len(samples) // FRAME, lib.PWW_LOGITS), np.int16)
     latest = np.frombuffer(ffi.buffer(stream.engine.logits), np.int16).reshape(lib.PWW_BATCH, -1)
     for at in range(0, len(rows), lib.PWW_BATCH):
-        stream.hear(samples[at * lib.PWW_FRAME : (at + lib.PWW_BATCH) * lib.PWW_FRAME])
+        stream.hear(samples[at * FRAME : (at + lib.PWW_BATCH) * FRAME])
         rows[at : at + lib.PWW_BATCH] = latest[: len(rows) - at]
     return rows

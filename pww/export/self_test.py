@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine import lib
+from pww.engine import FRAME, lib
 from pww.engine.native import native_model
 from pww.engine.stream import engine_logits
 from pww.model import Model
@@ -17,7 +17,7 @@ FRAMES = sum(range(lib.PWW_BATCH + 1))
 
 def samples() -> NDArray[np.int16]:
     """A rising buzz with hiss, from faint to full scale. Integers keep it the same everywhere."""
-    n = np.arange(FRAMES * lib.PWW_FRAME, dtype=np.int64)
+    n = np.arange(FRAMES * FRAME, dtype=np.int64)
     buzz = (400 * n + n * n // 16) % 65536 - 32768
     hiss = np.frombuffer(hashlib.shake_128(b"pww").digest(2 * len(n)), "<i2").astype(np.int64)
     hiss_quarters, quieter_bits = n // 1500 % 5, 5 * (n // 1100) % 11

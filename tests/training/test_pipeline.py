@@ -132,7 +132,7 @@ def test_fitting_changes_thresholds_and_leaves_the_weights(corpus, tmp_path):
     assert replace(fitted, calibration=shipped.calibration).to_bytes() == shipped.to_bytes()
 
 
-def test_speech_without_text_is_transcribed_and_aligned_unless_held_out(corpus, tmp_path):
+def test_speech_without_text_is_transcribed_and_aligned(corpus, tmp_path):
     pytest.importorskip("ctranslate2", reason="needs the `transcribe` extra")
     for number in range(4):
         shutil.copy(corpus.parent / f"{number}.wav", tmp_path)
@@ -140,9 +140,8 @@ def test_speech_without_text_is_transcribed_and_aligned_unless_held_out(corpus, 
     run("transcribe", tmp_path / "corpus")
     run("align", tmp_path / "corpus")
     made = Corpus(tmp_path / "corpus")
-    assert (
-        set(made.transcripts) == {clip.id for clip in made.clips if not clip.held_out} == {1, 2, 3}
-    )
+    assert set(made.transcripts) == {0, 1, 2, 3}
+    assert [clip.id for clip in made.clips if clip.held_out] == [0]
     assert sum("beside" in [word[0] for word in a.words] for a in made.alignments.values()) >= 2
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.errors import PhraseError
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD
 from pww.phones import BLANK, CLASS_OF, spoken
@@ -95,7 +95,7 @@ def align(logits: NDArray[np.float32], text: str, clip: int = 0) -> Alignment:
 
     lasts = np.flatnonzero(np.diff(states // 2, append=-1))
     alignment.classes.extend(classes[lasts].tolist())
-    alignment.ends.extend(((lasts + 1) * (lib.PWW_FRAME // ALIGNMENT_STEP)).tolist())
+    alignment.ends.extend(((lasts + 1) * (FRAME // ALIGNMENT_STEP)).tolist())
     for number, run in groupby(range(len(lasts)), lambda at: graph.word_numbers[states[lasts[at]]]):
         if number != NO_WORD:
             segments = list(run)

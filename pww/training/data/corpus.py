@@ -51,6 +51,10 @@ class Alignment:
     ends: list[int]  # in steps of ALIGNMENT_STEP
     words: list[tuple[str, int, int]]  # each word, its first segment, and one past its last
 
+    @property
+    def said(self) -> list[str]:
+        return [word for word, _, _ in self.words]
+
     def start_of(self, segment: int) -> int:
         return self.ends[segment - 1] if segment else 0
 

@@ -20,6 +20,7 @@ FEWEST_IN_A_GROUP = 20
 class Evaluation:
     def __init__(self, trials: Trials, model: Model) -> None:
         self._trials, self.model = trials, model
+        self._alone = trials.unverified().score(model, model.scoring, False)
         self._engine = trials.score(model, model.scoring, False)
         self._verifier = trials.score(model, model.calibration.verifier_scoring, True)
 
@@ -29,7 +30,7 @@ class Evaluation:
         share = fit_share(self._trials, self._engine, self._verifier)
         calibration = Calibration(
             fitter.propose(self._engine),
-            fitter.sensitivities(self._engine),
+            fitter.sensitivities(self._alone),
             fitter.sensitivities(mixed(self._engine, self._verifier, share)),
             statistics,
             self.model.calibration.verifier_scoring,
@@ -46,8 +47,8 @@ class Evaluation:
         groups["lower voices"] = ~groups["higher voices"]
         yield f"{len(spans)} phrases, {trials.hours:.1f} hours of background."
         for verify in (False, True) if with_verifier else (False,):
-            share = self.model.calibration.engine_share if verify else 1
-            scores = mixed(self._engine, self._verifier, share)
+            share = self.model.calibration.engine_share
+            scores = mixed(self._engine, self._verifier, share) if verify else self._alone
             yield f"{'With the verifier' if verify else 'Engine alone'}:"
             yield f"  missed at the benchmark's false accepts: {missed(trials, scores):.1%}"
             lost = trials.margins(scores) <= 0

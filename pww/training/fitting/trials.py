@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pww.engine import FRAME
-from pww.engine.native import FRAMES_PER_SECOND, Search, native_model
+from pww.engine.native import ENGINE_EVIDENCE_RATIO, FRAMES_PER_SECOND, Search, native_model
 from pww.engine.stream import Hit, Stream, engine_logits
 from pww.model import Model
 from pww.phrase import Phrase
@@ -73,6 +73,14 @@ class Trials:
             ]
             scores.append(np.maximum(found, LOWEST_SCORE))
         return scores
+
+    def unverified(self) -> "Trials":
+        """With the evidence that `--no-verify` asks for."""
+        stricter = (
+            replace(trial, search=replace(trial.search, evidence_ratio=ENGINE_EVIDENCE_RATIO))
+            for trial in self.trials
+        )
+        return Trials(list(stricter), self.hours)
 
     def margins(self, scores: list[Scores]) -> Scores:
         """By how much each true utterance clears the benchmark's rate of false accepts."""

@@ -22,7 +22,7 @@ from pww.acoustics import (
 from pww.audio import SAMPLE_RATE
 from pww.engine import FRAME
 from pww.errors import PwwError
-from pww.pronounce import in_dictionary
+from pww.pronounce import in_dictionary, words
 from pww.training.data.augment import Augmenter
 from pww.training.data.corpus import Alignment, Clip, Corpus
 from pww.training.data.speech import Speech, cut_words, draw_out
@@ -32,7 +32,7 @@ FEWEST_PHONES, MOST_PHONES = 6, 12
 LEAST_STEPS_PER_PHONE = 8.5  # slower than most reading, as a wake phrase is
 SPANS_PER_SPEAKER = 16
 HIGH_VOICE_HZ = 165
-# Much of the background has no text, so a phrase must be too rare to be expected in it.
+# Transcripts have gaps and errors, so a phrase must be too rare to be expected in the background.
 MOST_OCCURRENCES = 2
 
 
@@ -45,9 +45,8 @@ class Span:
     is_high_voice: bool
 
 
-def word_runs(alignment: Alignment, most_words: int = 3) -> Iterator[tuple[str, int, int]]:
+def word_runs(said: list[str], most_words: int = 3) -> Iterator[tuple[str, int, int]]:
     """Each run's text, first word and number of words."""
-    said = [word for word, _, _ in alignment.words]
     for first in range(len(said)):
         for count in range(1, min(most_words, len(said) - first) + 1):
             yield " ".join(said[first : first + count]), first, count
@@ -66,7 +65,9 @@ class ValidationSet:
         self._corpus, self._rng = corpus, np.random.default_rng(0)
         self._augmenter = Augmenter(corpus, self._rng)
         self.occurrences = Counter(
-            text for alignment in corpus.alignments.values() for text, _, _ in word_runs(alignment)
+            text
+            for alignment in corpus.alignments.values()
+            for text, _, _ in word_runs(alignment.said)
         )
         self._background_clips: list[tuple[Clip, range]] = []
         self.background = self._make_background(background_hours)
@@ -78,9 +79,9 @@ class ValidationSet:
         """The clips of the background whose transcripts hold each text."""
         found: dict[str, list[range]] = {}
         for clip, frames in self._background_clips:
-            if alignment := self._corpus.alignments.get(clip.id):
-                for text in texts.intersection(run[0] for run in word_runs(alignment)):
-                    found.setdefault(text, []).append(frames)
+            said = words(self._corpus.text_of(clip))
+            for text in texts.intersection(run[0] for run in word_runs(said)):
+                found.setdefault(text, []).append(frames)
         return found
 
     def _in_noise(self, speech: Signal) -> NDArray[np.int16]:
@@ -98,7 +99,9 @@ class ValidationSet:
         for index in rng.permutation(len(held_out)):
             alignment = held_out[index]
             clip = corpus.clips[alignment.clip]
-            runs = [run for run in word_runs(alignment) if self._is_like_a_phrase(alignment, *run)]
+            runs = [
+                run for run in word_runs(alignment.said) if self._is_like_a_phrase(alignment, *run)
+            ]
             if not runs or by_speaker[clip.speaker] == SPANS_PER_SPEAKER or len(spans) == wanted:
                 continue
             text, first, count = runs[rng.integers(len(runs))]
@@ -116,8 +119,8 @@ class ValidationSet:
         return list(spans.values())
 
     def _is_like_a_phrase(self, alignment: Alignment, text: str, first: int, count: int) -> bool:
-        words = alignment.words[first : first + count]
-        low, high = words[0][1], words[-1][2]
+        run = alignment.words[first : first + count]
+        low, high = run[0][1], run[-1][2]
         lengths = np.diff([alignment.start_of(low), *alignment.ends[low:high]])
         return bool(
             FEWEST_PHONES <= high - low <= MOST_PHONES
@@ -125,8 +128,8 @@ class ValidationSet:
             and all(alignment.classes[low:high])
             and lengths.mean() >= LEAST_STEPS_PER_PHONE
             # A short word at either end is mostly swallowed by its neighbour.
-            and min(words[0][2] - low, high - words[-1][1]) >= 3
-            and all(in_dictionary(word) for word, _, _ in words)
+            and min(run[0][2] - low, high - run[-1][1]) >= 3
+            and all(in_dictionary(word) for word, _, _ in run)
         )
 
     def _make_background(self, hours: float) -> NDArray[np.int16]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
-from pww.engine import lib
+from pww.engine import FRAME
 from pww.outputs import OUTPUTS
 from pww.whisper_features import BANDS, whisper_features
 
@@ -85,7 +85,7 @@ class WhisperPhones(nn.Module):
         )
 
     def featurise(self, samples: NDArray[np.int16], skip_frames: int = 0) -> torch.Tensor:
-        return torch.from_numpy(whisper_features(samples[skip_frames * lib.PWW_FRAME :]))
+        return torch.from_numpy(whisper_features(samples[skip_frames * FRAME :]))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         """(example, hop, band) to (example, frame, output), for an even number of frames."""
