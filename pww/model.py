@@ -19,12 +19,21 @@ from pww.resources import DATA
 from pww.scoring import Scoring
 
 DEFAULT_MODEL = DATA / "engine.pww"
-MAGIC, VERSION = b"PWWMODEL", 1
+MAGIC, VERSION = b"PWWMODEL", 2
 # Magic, version, and the SHA-256 of the rest: the length of a JSON header, the header, the arrays.
 PREFIX = struct.Struct("<8sI32s")
 LARGEST_FILE = 4_000_000
 LONGEST_DELAY_FRAMES = 25
 TABLE_SIZES = {name: field.type.length for name, field in ffi.typeof("pww_tables").fields}
+FIRST_LAYERS, LAST_LAYERS = ("fine", "coarse", "stem"), ("narrow", "head")
+BLOCK_LAYERS = ("mix_time", "expand", "project")
+FINE_INPUTS = lib.PWW_FINE_HOPS * lib.PWW_FINE_BANDS
+COARSE_INPUTS = 2 * lib.PWW_COARSE_WIDTH * lib.PWW_FINE_FILTERS
+
+
+def layer_names(block_count: int) -> tuple[str, ...]:
+    """In the order that they run, by their fields in `pww_model` and `pww_block`."""
+    return FIRST_LAYERS + BLOCK_LAYERS * block_count + LAST_LAYERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +54,7 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`layers` is the stem, then mix_time, expand and project for each block, then narrow, head."""
+    """`layers` are in the order of `layer_names`."""
 
     tables: dict[str, NDArray[np.int16]]
     layers: tuple[Layer, ...]
@@ -61,16 +70,13 @@ class Model:
 
     @property
     def block_count(self) -> int:
-        return (len(self.layers) - 3) // 3
+        return (len(self.layers) - len(layer_names(0))) // len(BLOCK_LAYERS)
 
     def named_layers(self) -> Iterator[tuple[str, int | None, Layer]]:
-        """Each layer with its field in `pww_model` or `pww_block`, and its block if it has one."""
-        places: list[tuple[str, int | None]] = [("stem", None)]
-        for index in range(self.block_count):
-            places += [("mix_time", index), ("expand", index), ("project", index)]
-        places += [("narrow", None), ("head", None)]
-        for (name, block), layer in zip(places, self.layers, strict=True):
-            yield name, block, layer
+        """Each layer with its name, and its block if it has one."""
+        for at, name in enumerate(layer_names(self.block_count)):
+            block = (at - len(FIRST_LAYERS)) // len(BLOCK_LAYERS) if name in BLOCK_LAYERS else None
+            yield name, block, self.layers[at]
 
     @property
     def weight_bytes(self) -> int:
@@ -195,13 +201,16 @@ def _check_tables(tables: dict[str, NDArray[np.int16]]) -> None:
 
 
 def _check_layers(model: Model) -> None:
-    layers = model.layers
-    _require(len(layers) % 3 == 0 and 1 <= model.block_count <= lib.PWW_MOST_BLOCKS, "its depth")
-    channels, hidden = len(layers[0].weights), len(layers[2].weights)
+    _require(1 <= model.block_count <= lib.PWW_MOST_BLOCKS, "its depth")
+    _require(len(model.layers) == len(layer_names(model.block_count)), "its depth")
+    outputs = {name: len(layer.weights) for name, _, layer in model.named_layers()}
+    channels, hidden = outputs["stem"], outputs["expand"]
     _require(channels % 32 == 0 and 0 < channels <= lib.PWW_MOST_CHANNELS, f"{channels} channels")
     _require(hidden % 32 == 0 and 0 < hidden <= lib.PWW_MOST_HIDDEN, f"{hidden} hidden channels")
     shapes = {
-        "stem": (channels, lib.PWW_STEM_HOPS * lib.PWW_BANDS),
+        "fine": (lib.PWW_FINE_FILTERS, FINE_INPUTS),
+        "coarse": (lib.PWW_COARSE_FILTERS, COARSE_INPUTS),
+        "stem": (channels, lib.PWW_STEM_INPUTS),
         "mix_time": (channels, lib.PWW_TAPS),
         "expand": (hidden, channels),
         "project": (channels, hidden),

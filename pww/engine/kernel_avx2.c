@@ -47,6 +47,8 @@ AVX2 void pww_kernel_avx2(const int8_t *weights, int rows, int columns, const in
                           int frames, int32_t *sums) {
     if (columns == 128) multiply(weights, rows, 128, inputs, frames, sums);
     else if (columns == 160) multiply(weights, rows, 160, inputs, frames, sums);
+    else if (columns == 32) multiply(weights, rows, 32, inputs, frames, sums);
+    else if (columns == 96) multiply(weights, rows, 96, inputs, frames, sums);
     else multiply(weights, rows, columns, inputs, frames, sums);
 }
 #endif

@@ -2,7 +2,7 @@
  * matrix is first scaled to 7. */
 #include "stages.h"
 
-enum { RING = 8, KEPT_HOPS = PWW_STEM_HOPS - 2 };
+enum { RING = 8, KEPT_HOPS = PWW_FINE_HOPS - 2, COARSE_ROW = PWW_COARSE_WIDTH * PWW_FINE_FILTERS };
 
 void pww_network_reset(pww_network *network) {
     __builtin_memset(network, 0, sizeof *network);
@@ -57,9 +57,40 @@ PWW_INLINE void mix_time(pww_layer layer, pww_network *network, int block, int f
     }
 }
 
+PWW_INLINE int8_t *aligned(int8_t *room) { return room + (-(uintptr_t)room & 15); }
+
+PWW_INLINE void filter(pww_layer layer, int filters, pww_kernel kernel, const int8_t *patches,
+                       int places, int32_t *sums, int8_t *out) {
+    layer.outputs = filters; /* as a constant, or so short a loop would not be vectorised */
+    kernel(layer.weights, layer.outputs, layer.inputs, patches, places, sums);
+    to_activations(layer, sums, places, out);
+}
+
+/* A formant looks alike wherever a voice puts it, so a few filters serve the whole spectrum. */
+PWW_INLINE void filter_spectrum(pww_network *network, const pww_model *model, pww_kernel kernel,
+                                int frame, int8_t *out) {
+    const int8_t *hops = network->hops + 2 * frame * PWW_BANDS;
+    uint32_t now = (network->position + (uint32_t)frame) % 2;
+    int8_t *patches = aligned(network->patches), *next = patches;
+    for (int place = 0; place < PWW_FINE_PLACES; place++)
+        for (int hop = 0; hop < PWW_FINE_HOPS; hop++, next += PWW_FINE_BANDS)
+            __builtin_memcpy(next, hops + hop * PWW_BANDS + 2 * place, PWW_FINE_BANDS);
+    filter(model->fine, PWW_FINE_FILTERS, kernel, patches, PWW_FINE_PLACES, network->sums,
+           network->fine[now]);
+
+    next = patches;
+    for (int place = 0; place < PWW_COARSE_PLACES; place++, next += 2 * COARSE_ROW) {
+        int lowest = 2 * place * PWW_FINE_FILTERS;
+        __builtin_memcpy(next, network->fine[!now] + lowest, COARSE_ROW);
+        __builtin_memcpy(next + COARSE_ROW, network->fine[now] + lowest, COARSE_ROW);
+    }
+    filter(model->coarse, PWW_COARSE_FILTERS, kernel, patches, PWW_COARSE_PLACES, network->sums,
+           out);
+}
+
 PWW_VECTORISED void pww_network_run(pww_network *network, const pww_model *model,
                                     pww_kernel kernel, int frames, int16_t *logits) {
-    int8_t *activations = network->activations + (-(uintptr_t)network->activations & 15);
+    int8_t *activations = aligned(network->activations);
     int32_t *sums = network->sums;
     int16_t *stream = network->stream;
     int values = frames * model->stem.outputs;
@@ -67,8 +98,7 @@ PWW_VECTORISED void pww_network_run(pww_network *network, const pww_model *model
     kernel((layer).weights, (layer).outputs, (layer).inputs, activations, frames, sums)
 
     for (int frame = 0; frame < frames; frame++)
-        __builtin_memcpy(activations + frame * PWW_STEM_HOPS * PWW_BANDS,
-                         network->hops + 2 * frame * PWW_BANDS, PWW_STEM_HOPS * PWW_BANDS);
+        filter_spectrum(network, model, kernel, frame, activations + frame * PWW_STEM_INPUTS);
     __builtin_memcpy(network->hops, network->hops + 2 * frames * PWW_BANDS, KEPT_HOPS * PWW_BANDS);
     __builtin_memset(stream, 0, (size_t)values * sizeof *stream);
     __builtin_memset(logits, 0, (size_t)frames * PWW_LOGITS * sizeof *logits);

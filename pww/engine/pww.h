@@ -67,7 +67,16 @@ enum {
     PWW_LOGITS = 88,
     PWW_LOGIT_LIMIT = 16000,
     PWW_STREAM_LIMIT = 4095,
-    PWW_STEM_HOPS = 4,
+    /* A fine patch is 4 hops of 8 bands, and a coarse one 2 frames of 3 fine patches. Each kind
+     * is taken at every second place up the spectrum, and has the same filters at all of them. */
+    PWW_FINE_HOPS = 4,
+    PWW_FINE_BANDS = 8,
+    PWW_FINE_PLACES = 17,
+    PWW_FINE_FILTERS = 16,
+    PWW_COARSE_WIDTH = 3,
+    PWW_COARSE_PLACES = 8,
+    PWW_COARSE_FILTERS = 32,
+    PWW_STEM_INPUTS = 256, /* each coarse filter at each place */
     PWW_TAPS = 7,
     PWW_MOST_CHANNELS = 128,
     PWW_MOST_HIDDEN = 192,
@@ -99,12 +108,15 @@ pww_kernel pww_kernel_at(int index, const char **name);
 pww_kernel pww_best_kernel(void);
 
 typedef struct {
-    int8_t hops[(PWW_STEM_HOPS - 2 + 2 * PWW_BATCH) * PWW_BANDS];
+    int8_t hops[(PWW_FINE_HOPS - 2 + 2 * PWW_BATCH) * PWW_BANDS];
+    int8_t fine[2][PWW_FINE_PLACES * PWW_FINE_FILTERS]; /* of this frame and the one before */
     int16_t past[PWW_MOST_BLOCKS][8 * PWW_MOST_CHANNELS]; /* a ring of each block's input */
     uint32_t position;
     int16_t stream[PWW_BATCH * PWW_MOST_CHANNELS];
     int32_t sums[PWW_BATCH * PWW_MOST_HIDDEN];
-    int8_t activations[PWW_BATCH * PWW_MOST_HIDDEN + 32]; /* with room to align and over-read */
+    /* Both have room to align and over-read. */
+    int8_t patches[PWW_COARSE_PLACES * 2 * PWW_COARSE_WIDTH * PWW_FINE_FILTERS + 32];
+    int8_t activations[PWW_BATCH * PWW_STEM_INPUTS + 32];
 } pww_network;
 
 /* ---- Spotter: logits to hits ---- */
@@ -205,7 +217,7 @@ typedef struct {
     const pww_scoring *scoring;
     int32_t delay_frames; /* each row of logits describes the audio this long before it */
     int32_t block_count;
-    pww_layer stem;
+    pww_layer fine, coarse, stem;
     pww_block blocks[PWW_MOST_BLOCKS];
     pww_layer narrow, head; /* `narrow` has no weights: it scales the stream to 7 bits */
 } pww_model;

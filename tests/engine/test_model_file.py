@@ -56,9 +56,9 @@ def test_a_damaged_file_is_refused_with_its_cause(tmp_path, data, cause):
 
 
 def test_a_layer_that_could_overflow_is_refused():
-    stem, *rest = load_model().layers
+    first, *rest = load_model().layers
     with pytest.raises(pww.ModelError, match="overflow"):
-        replace(load_model(), layers=(replace(stem, bias=np.full_like(stem.bias, 2**30)), *rest))
+        replace(load_model(), layers=(replace(first, bias=np.full_like(first.bias, 2**30)), *rest))
 
 
 def leaves(value, path=()):

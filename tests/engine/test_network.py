@@ -39,7 +39,7 @@ def test_a_vector_kernel_is_chosen():
     assert lib.pww_best_kernel() != kernels()["plain"]
 
 
-@pytest.mark.parametrize("columns", [32, 128, 160, 192])
+@pytest.mark.parametrize("columns", [32, 96, 128, 160, 192, 256])
 @pytest.mark.parametrize("weight", [-127, 127])
 def test_kernels_do_not_saturate_at_the_extremes(columns, weight):
     weights, inputs = np.full(17 * columns, weight, np.int8), np.full(4 * columns, 127, np.int8)

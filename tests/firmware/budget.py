@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pww import Phrase
+from pww.engine import lib
 from pww.export import make_project, write_project
 from pww.export.memory import CODE_BYTES
 from pww.model import load_model
@@ -90,7 +91,11 @@ def measure(project, folder):
         instructions[stage_of.get(function) or "Copying, and the rest"] += count / FRAMES_PER_PASS
 
     model = load_model()
-    shapes = [layer.weights.shape for name, _, layer in model.named_layers() if name != "mix_time"]
+    places = {"fine": lib.PWW_FINE_PLACES, "coarse": lib.PWW_COARSE_PLACES, "mix_time": 0}
+    shapes = [
+        (len(layer.weights) * places.get(name, 1), layer.weights.shape[1])
+        for name, _, layer in model.named_layers()
+    ]
     calls, products = sum(rows for rows, width in shapes if width), sum(r * w for r, w in shapes)
     instructions[f"esp-dsp: overhead of {calls:,} calls"] = calls * DOT_CALL_INSTRUCTIONS
     instructions[f"esp-dsp: {products:,} multiply-adds"] = products / 16 * DOT_INSTRUCTIONS_PER_16

@@ -16,19 +16,24 @@ from pww.cli import pww
 from pww.engine.frontend import features
 from pww.errors import ModelError, PwwError
 from pww.model import DEFAULT_MODEL, load_model
-from pww.outputs import FRAME_HEAD
+from pww.outputs import FRAME_HEAD, OUTPUTS
 from pww.recordings import read_recordings
 from pww.reference import integer_logits
-from pww.verifier import Verifier, shared_verifier
+from pww.verifier import DEFAULT_VERIFIER, Verifier, shared_verifier
 
 torch = pytest.importorskip("torch", reason="needs the `train` extra")
 
 from pww.training.data.align import align  # noqa: E402
 from pww.training.data.corpus import Corpus  # noqa: E402
+from pww.training.data.examples import Examples  # noqa: E402
 from pww.training.data.speech import cut_words, draw_out  # noqa: E402
+from pww.training.data.teacher import SoftLabels, hear_all  # noqa: E402
 from pww.training.int8 import quantize  # noqa: E402
 from pww.training.int8.verifier_export import export_verifier  # noqa: E402
+from pww.training.networks.loss import losses  # noqa: E402
+from pww.training.networks.tcn import Tcn  # noqa: E402
 from pww.training.networks.train import load_network  # noqa: E402
+from pww.training.networks.whisper import WhisperPhones  # noqa: E402
 from tests.engine.logits import logits, say  # noqa: E402
 
 NOUNS = [
@@ -143,6 +148,60 @@ def test_speech_without_text_is_transcribed_and_aligned(corpus, tmp_path):
     assert set(made.transcripts) == {0, 1, 2, 3}
     assert [clip.id for clip in made.clips if clip.held_out] == [0]
     assert sum("beside" in [word[0] for word in a.words] for a in made.alignments.values()) >= 2
+
+
+@pytest.fixture(scope="module")
+def taught(corpus):
+    folder = shutil.copytree(corpus, corpus.parent / "taught")
+    run("align", folder, "--verifier", DEFAULT_VERIFIER, "--clips", 5)
+    run("align", folder, "--verifier", DEFAULT_VERIFIER)
+    return Corpus(folder)
+
+
+def test_the_verifier_realigns_each_clip_once_though_it_was_stopped(corpus, taught):
+    before, after = (
+        len((folder / "alignments.jsonl").read_text().splitlines())
+        for folder in (corpus, taught.folder)
+    )
+    assert after - before == len(taught.clips)
+    assert all(map(SoftLabels(taught).has, taught.clips))
+
+
+def test_the_verifier_aligns_about_as_pocketsphinx_does(corpus, taught):
+    errors = [
+        abs(own.ends[own.words[at][2] - 1] - other.ends[other.words[at][2] - 1])
+        for other in Corpus(corpus).alignments.values()
+        if (own := taught.alignments[other.clip]).said == other.said
+        for at in range(len(own.words))
+    ]
+    assert len(errors) > 100
+    assert 0 < np.mean(errors) < 4  # hundredths of a second
+
+
+def test_soft_labels_stay_in_step_through_cuts_and_changes_of_pace(taught):
+    batch = next(iter(Examples(taught, Tcn(), np.random.default_rng(0))))
+    spoken, heard = batch.classes > 0, batch.soft_labels.argmax(-1)
+    early, in_step, late = (
+        (heard.roll(frames, 1) == batch.classes)[spoken].float().mean() for frames in (-1, 0, 1)
+    )
+    assert in_step > max(early, late, 0.6)
+
+
+def test_the_engine_learns_from_soft_labels_only_where_there_are_any(corpus, taught):
+    def loss_of_naming_the_aligned_phone(speech, network):
+        batch = next(iter(Examples(speech, network, np.random.default_rng(0))))
+        sure = 30.0 * torch.nn.functional.one_hot(batch.classes, OUTPUTS)
+        return losses(sure, batch)["frame"]
+
+    assert loss_of_naming_the_aligned_phone(taught, Tcn()) > 1
+    assert loss_of_naming_the_aligned_phone(Corpus(corpus), Tcn()) < 1e-3
+    assert loss_of_naming_the_aligned_phone(taught, WhisperPhones()) < 1e-3
+
+
+@pytest.mark.parametrize("frames", [0, 1, 120, 121, 363])
+def test_the_verifier_hears_a_recording_of_any_length(frames):
+    samples = np.random.default_rng(0).normal(0, 900, frames * 320 + 7).astype(np.int16)
+    assert len(hear_all(shared_verifier(), samples)) == frames
 
 
 def test_alignment_picks_the_pronunciation_and_pause_that_were_said():

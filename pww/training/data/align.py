@@ -1,6 +1,7 @@
 """Forced alignment of transcripts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -12,9 +13,12 @@ from pww.errors import PhraseError
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD
 from pww.phones import BLANK, CLASS_OF, spoken
 from pww.pronounce import pronounce_word, words
+from pww.scoring import ONE
 from pww.training.data.corpus import ALIGNMENT_STEP, Alignment, Clip, Corpus
+from pww.training.data.teacher import SoftLabels, hear_all
 from pww.training.networks.inference import frame_logits
 from pww.training.networks.train import Network
+from pww.verifier import Verifier
 
 # In nats. Without these, unclear phones shrink to a frame and silence swallows quiet ones.
 ONE_FRAME_COST, SILENCE_FRAME_COST, PAUSE_COST = 2.5, 0.7, 2.0
@@ -39,6 +43,14 @@ class _Graph:
         return [(first, -ONE_FRAME_COST), (first + 1, 0)]
 
 
+def unaligned(corpus: Corpus, clips: Iterable[Clip], by_verifier: bool) -> list[Clip]:
+    """The verifier's alignments replace any others, so for it only its own count as done."""
+    if not by_verifier:
+        return [clip for clip in clips if clip.id not in corpus.alignments]
+    heard = SoftLabels.of(corpus)
+    return [clip for clip in clips if not (heard and heard.has(clip))]
+
+
 def align_with_pocketsphinx(corpus: Corpus, clips: Iterable[Clip]) -> Iterator[Alignment]:
     """Slow, and it skips clips with unknown words, but enough to train a first network."""
     from pww.sphinx_aligner import SphinxAligner
@@ -59,16 +71,34 @@ def align_with_pocketsphinx(corpus: Corpus, clips: Iterable[Clip]) -> Iterator[A
 def align_with_network(
     corpus: Corpus, network: Network, clips: Iterable[Clip]
 ) -> Iterator[Alignment]:
-    """A clip that does not fit its transcript gets an empty alignment, and so is not trained on."""
+    return _align_all(corpus, clips, lambda clip: frame_logits(network, corpus.samples(clip)))
+
+
+def align_with_verifier(
+    corpus: Corpus, verifier: Verifier, clips: Iterable[Clip]
+) -> Iterator[Alignment]:
+    """It also leaves soft labels in the corpus."""
+    soft_labels = SoftLabels(corpus, writable=True)
+
+    def hear(clip: Clip) -> NDArray[np.float32]:
+        rows = hear_all(verifier, corpus.samples(clip))
+        soft_labels.store(clip, rows)
+        return rows * np.float32(np.log(2) / ONE)
+
+    return _align_all(corpus, clips, hear)
+
+
+def _align_all(
+    corpus: Corpus, clips: Iterable[Clip], hear: Callable[[Clip], NDArray[np.float32]]
+) -> Iterator[Alignment]:
     for clip in clips:
-        logits = frame_logits(network, corpus.samples(clip))
-        try:
-            yield align(logits, corpus.text_of(clip), clip.id)
-        except PhraseError:
-            continue
+        with suppress(PhraseError):
+            if clip.length >= FRAME:
+                yield align(hear(clip), corpus.text_of(clip), clip.id)
 
 
 def align(logits: NDArray[np.float32], text: str, clip: int = 0) -> Alignment:
+    """A clip that does not fit its transcript gets an empty alignment, and so is not trained on."""
     said = words(text)
     graph = _Graph()
     exits = [(-1, 0.0)]  # state -1 is the start

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pww.audio import SAMPLE_RATE, read_audio
+from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.recordings import read_recordings
 
@@ -33,6 +34,11 @@ class Clip:
     text: str
     offset: int
     length: int
+
+    @property
+    def first_frame(self) -> int:
+        """Its place in tables that have a row for each frame of the corpus."""
+        return self.offset // FRAME
 
     @property
     def held_out(self) -> bool:

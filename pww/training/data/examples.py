@@ -10,9 +10,11 @@ import torch
 from numpy.typing import NDArray
 
 from pww.engine import FRAME
+from pww.phones import CLASSES
 from pww.training.data.augment import Augmenter
 from pww.training.data.corpus import Corpus
 from pww.training.data.speech import Speech, SpeechSampler
+from pww.training.data.teacher import SoftLabels
 
 # Audio heard before each example, so that it starts mid-stream with a settled running mean.
 LEAD_IN_FRAMES = 40
@@ -24,6 +26,7 @@ class Listener(Protocol):
     """What the examples need to know of a network."""
 
     delay_frames: int
+    is_student: bool  # it learns from the verifier's soft labels too
     sees_batches_twice: bool  # worth it where making a batch costs as much as learning from it
 
     def batch_shape(self, rng: np.random.Generator) -> tuple[int, int]: ...
@@ -37,6 +40,7 @@ class Batch:
     classes: torch.Tensor  # (example, frame)
     segments: torch.Tensor  # (example, frame): frames of one phone share a number, from 0 up
     boundaries: torch.Tensor  # (example, frame, 2): near a word's start, near a word's end
+    soft_labels: torch.Tensor  # (example, frame, class): as `SoftLabels` keeps them
 
 
 class Examples:
@@ -44,6 +48,7 @@ class Examples:
         self._listener, self._rng = listener, rng
         self._speech = SpeechSampler(corpus, rng)
         self._augment = Augmenter(corpus, rng)
+        self._soft_labels = SoftLabels.of(corpus) if listener.is_student else None
 
     def __iter__(self) -> Iterator[Batch]:
         waiting: deque[Batch] = deque()
@@ -63,7 +68,10 @@ class Examples:
         speech = self._speech.stream(length)
         samples = self._augment(speech.samples[:length])
         middles = (np.arange(frames) + skip - self._listener.delay_frames) * FRAME + FRAME // 2
-        targets = map(torch.from_numpy, _targets(speech, middles))
+        soft = np.zeros((frames, CLASSES), np.uint8)
+        if self._soft_labels:
+            soft = self._soft_labels.along(speech, middles)
+        targets = map(torch.from_numpy, (*_targets(speech, middles), soft))
         return self._listener.featurise(samples, skip), *targets
 
 

@@ -12,6 +12,7 @@ import soxr
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE
+from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.phones import BLANK, PHONES, VOWELS
 from pww.training.data.corpus import ALIGNMENT_STEP, Alignment, Corpus
@@ -35,13 +36,12 @@ class Speech:
     ends: NDArray[np.int64]
     starts_word: NDArray[np.bool_]
     ends_word: NDArray[np.bool_]
+    origins: NDArray[np.float64]  # the corpus's frames, from and to; zeros for an added pause
 
     @classmethod
     def silence(cls, length: int) -> "Speech":
-        never = np.array([False])
-        return cls(
-            np.zeros(length, np.float32), np.array([BLANK]), np.array([length]), never, never
-        )
+        samples, never = np.zeros(length, np.float32), np.array([False])
+        return cls(samples, np.array([BLANK]), np.array([length]), never, never, np.zeros((1, 2)))
 
     @classmethod
     def join(cls, parts: list["Speech"]) -> "Speech":
@@ -52,6 +52,7 @@ class Speech:
             np.concatenate([part.ends + at for part, at in zip(parts, offsets, strict=True)]),
             np.concatenate([part.starts_word for part in parts]),
             np.concatenate([part.ends_word for part in parts]),
+            np.concatenate([part.origins for part in parts]),
         )
 
 
@@ -66,8 +67,10 @@ def cut_words(corpus: Corpus, alignment: Alignment, first: int, count: int) -> S
     if high < len(alignment.classes) and alignment.classes[high] == BLANK:
         high += 1
         stop = min(alignment.ends[high - 1], stop + 20)
-    recording = corpus.samples(corpus.clips[alignment.clip])
-    samples = recording[start * ALIGNMENT_STEP : stop * ALIGNMENT_STEP].astype(np.float32)
+    clip = corpus.clips[alignment.clip]
+    samples = corpus.samples(clip)[start * ALIGNMENT_STEP : stop * ALIGNMENT_STEP].astype(
+        np.float32
+    )
     samples -= samples.mean()
     samples[: len(FADE)] *= FADE
     samples[-len(FADE) :] *= FADE[::-1]
@@ -75,7 +78,9 @@ def cut_words(corpus: Corpus, alignment: Alignment, first: int, count: int) -> S
     starts_word, ends_word = np.zeros((2, high - low), bool)
     starts_word[[word[1] - low for word in words]] = True
     ends_word[[word[2] - 1 - low for word in words]] = True
-    return Speech(samples, np.array(alignment.classes[low:high]), ends, starts_word, ends_word)
+    edges = clip.first_frame + (start * ALIGNMENT_STEP + np.r_[0, ends]) / FRAME
+    classes, origins = np.array(alignment.classes[low:high]), np.c_[edges[:-1], edges[1:]]
+    return Speech(samples, classes, ends, starts_word, ends_word, origins)
 
 
 def change_speed(speech: Speech, factor: float) -> None:

@@ -18,6 +18,7 @@ from pww.model import Model
 from pww.phrase import Phrase
 from pww.scoring import ONE, Scoring
 from pww.thresholds import LOWEST_SCORE
+from pww.training.data.teacher import hear_all
 from pww.training.fitting.validation import Span, ValidationSet
 from pww.verifier import Rescorer, Verifier, window_start
 
@@ -29,8 +30,6 @@ Recogniser = Callable[[NDArray[np.int16]], Rows]
 ALLOWED_PER_HOUR = 2 / 5.4  # as in the benchmark
 CANDIDATES_PER_HOUR = 300
 MOST_IMPOSTORS = 300
-# The verifier hears the background once, in windows of this many frames with margins to spare.
-STRIDE, MARGIN = 104, 8
 
 
 @dataclass(frozen=True)
@@ -125,9 +124,8 @@ def make_trials(
         for phrase, _ in listed
     ]
     rows = recognise(validation.background)
-    second = (
-        _verify_all(verifier, validation.background) if verifier else rows[model.delay_frames :]
-    )
+    # Far cheaper than a pass for each candidate of hundreds of phrases, and nearly the same.
+    second = hear_all(verifier, validation.background) if verifier else rows[model.delay_frames :]
     said_at = validation.frames_where_said({span.text for span in validation.spans})
 
     trials = []
@@ -164,14 +162,6 @@ def _truths(
         second = verifier.logits(span.samples[start * FRAME : now * FRAME]) if verifier else own
         windows.append(Window(own, second, hit.end - start))
     return windows
-
-
-def _verify_all(verifier: Verifier, samples: NDArray[np.int16]) -> Rows:
-    """Far cheaper than a pass for each candidate of hundreds of phrases, and nearly the same."""
-    padded = np.pad(samples, (MARGIN * FRAME, (STRIDE + MARGIN) * FRAME))
-    starts = tqdm(range(0, len(samples), STRIDE * FRAME), "verifying", mininterval=5)
-    windows = (padded[at : at + (STRIDE + 2 * MARGIN) * FRAME] for at in starts)
-    return np.concatenate([verifier.logits(window)[MARGIN:-MARGIN] for window in windows])
 
 
 def _one_per_event(best_first: list[Hit]) -> list[Hit]:

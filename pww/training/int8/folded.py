@@ -9,10 +9,14 @@ import torch
 from numpy.typing import NDArray
 
 from pww.engine import lib
-from pww.reference import mix_time, stem_inputs
-from pww.training.networks.tcn import FEATURE_SCALE, Tcn
+from pww.model import layer_names
+from pww.reference import fine_patches, inputs_of, mix_time
+from pww.training.networks.tcn import BLOCKS, FEATURE_SCALE, Tcn
 
 Array = NDArray[np.float64]
+LAYER_NAMES = layer_names(BLOCKS)
+# These write to the residual stream.
+STREAM_LAYERS = ("stem", "project")
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class Affine:
 
 
 def fold(network: Tcn) -> list[Affine]:
-    """In the order of `Model.layers`. The stem takes features less their zero."""
+    """In the order of `Model.layers`. The first takes features less their zero."""
 
     def linear(layer: torch.nn.Linear, scale: float = 1) -> Affine:
         return Affine(layer.weight.double().numpy() * scale, layer.bias.double().numpy())
@@ -33,7 +37,7 @@ def fold(network: Tcn) -> list[Affine]:
             (weights * gain[:, None]).numpy(), (norm.bias - norm.running_mean * gain).numpy()
         )
 
-    layers = [linear(network.stem, FEATURE_SCALE)]
+    layers = [linear(network.fine, FEATURE_SCALE), linear(network.coarse), linear(network.stem)]
     block: Any
     for block in network.blocks:
         layers += [normalised(block.taps, block.norm), linear(block.expand), linear(block.project)]
@@ -50,18 +54,15 @@ def float_logits(
     watch: Callable[[int, Array], None] = lambda index, values: None,
 ) -> Array:
     """`watch` sees each layer's output; that of a stem or projection is the stream after it."""
-    stream = values = np.zeros(0)
-    for index, layer in enumerate(layers):
-        if index == 0:
-            inputs = stem_inputs(features.astype(np.float64) - lib.PWW_FEATURE_ZERO, 0)
-            stream = values = inputs @ layer.weights.T + layer.bias
-        elif index % 3 == 1:
+    stream, values = np.zeros(1), fine_patches(features - np.float64(lib.PWW_FEATURE_ZERO), 0)
+    for index, (name, layer) in enumerate(zip(LAYER_NAMES, layers, strict=True)):
+        if name in ("mix_time", "narrow"):
             values = mix_time(stream, layer.weights) + layer.bias
         else:
-            values = values @ layer.weights.T + layer.bias
-            if index % 3 == 0:
-                stream = values = stream + values
-            elif index < len(layers) - 1:
-                values = np.maximum(values, 0)
+            values = inputs_of(name, values) @ layer.weights.T + layer.bias
+        if name in STREAM_LAYERS:
+            stream = values = stream + values
+        elif name in ("fine", "coarse", "expand"):
+            values = np.maximum(values, 0)
         watch(index, values)
     return values

@@ -21,7 +21,7 @@ from pww.thresholds import LOWEST_SCORE
 from pww.training.data.augment import Augmenter
 from pww.training.data.corpus import Corpus
 from pww.training.data.speech import Speech, SpeechSampler
-from pww.training.int8.folded import Affine, Array, float_logits, fold
+from pww.training.int8.folded import LAYER_NAMES, STREAM_LAYERS, Affine, Array, float_logits, fold
 from pww.training.networks.tcn import Tcn
 
 PERCENTILE = 99.98
@@ -84,26 +84,27 @@ def calibrate(network: Tcn, examples: list[Example]) -> Ranges:
 
 
 def quantize(network: Tcn, ranges: Ranges) -> Model:
-    affines = fold(network)
-    stream_scale = STREAM_HEADROOM * np.abs(ranges[::3]).max() / lib.PWW_STREAM_LIMIT
+    named = list(zip(LAYER_NAMES, fold(network), ranges, strict=True))
+    stream_ranges = [extent for name, _, extent in named if name in STREAM_LAYERS]
+    stream_scale = STREAM_HEADROOM * np.abs(stream_ranges).max() / lib.PWW_STREAM_LIMIT
     layers = []
     # A value is scale x (integer - zero).
     scale, zero = 1.0, float(lib.PWW_FEATURE_ZERO)
-    for index, (affine, (low, high)) in enumerate(zip(affines, ranges, strict=True)):
-        if index == len(affines) - 1:
+    for name, affine, (low, high) in named:
+        if name == "head":
             padding = lib.PWW_LOGITS - len(affine.bias)
             affine = Affine(
                 np.pad(affine.weights, ((0, padding), (0, 0))), np.pad(affine.bias, (0, padding))
             )
             out_scale, out_zero = np.log(2) / ONE, 0.0
-        elif index % 3 == 0:
+        elif name in STREAM_LAYERS:
             out_scale, out_zero = stream_scale, 0.0
         else:
             out_scale = max(high - low, 1e-6) / 127
             out_zero = round(-low / out_scale)
         gains = affine.weights * scale / out_scale
         offsets = affine.bias / out_scale + out_zero
-        if index == len(affines) - 2:
+        if name == "narrow":
             layers.append(_narrow_layer(gains[:, 0], offsets))
         else:
             layers.append(_layer(gains, offsets, zero))

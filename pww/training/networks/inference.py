@@ -1,4 +1,4 @@
-"""Runs a trained network over a recording of any length."""
+"""Runs the engine's network, before quantising, over a recording of any length."""
 
 from pathlib import Path
 
@@ -9,28 +9,17 @@ from numpy.typing import NDArray
 from pww.engine import FRAME
 from pww.engine.stream import to_native_logits
 from pww.training.fitting.trials import Recogniser
-from pww.training.networks.tcn import Tcn
 from pww.training.networks.train import Network, load_network
 
 LEAD_IN = 40
-# The verifier learns from short windows, so it hears long audio as overlapping ones.
-WINDOW, OVERLAP = 120, 16
 
 
 @torch.inference_mode()
 def frame_logits(network: Network, samples: NDArray[np.int16]) -> NDArray[np.float32]:
     """One row for each frame of audio, with the network's delay taken off."""
-    frames = len(samples) // FRAME
-    if isinstance(network, Tcn):
-        padded = np.pad(samples, (LEAD_IN * FRAME, network.delay_frames * FRAME), mode="reflect")
-        logits = network(network.featurise(padded)[None])[0, LEAD_IN + network.delay_frames :]
-    else:
-        stride = WINDOW - 2 * OVERLAP
-        padded = np.pad(samples, (OVERLAP * FRAME, WINDOW * FRAME), mode="reflect")
-        windows = [padded[at * FRAME : (at + WINDOW) * FRAME] for at in range(0, frames, stride)]
-        batches = torch.stack([network.featurise(window) for window in windows]).split(8)
-        logits = torch.cat([network(batch)[:, OVERLAP:-OVERLAP] for batch in batches]).flatten(0, 1)
-    return np.asarray(logits[:frames])
+    padded = np.pad(samples, (LEAD_IN * FRAME, network.delay_frames * FRAME), mode="reflect")
+    logits = network(network.featurise(padded)[None])[0, LEAD_IN + network.delay_frames :]
+    return np.asarray(logits[: len(samples) // FRAME])
 
 
 def float_network(checkpoint: Path) -> Recogniser:

@@ -1,17 +1,24 @@
 """The training loss: one term for each thing that the spotter reads."""
 
+import math
+
 import torch
 from torch.nn import functional
 
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD, WORD_END, WORD_START
-from pww.phones import BLANK
+from pww.phones import BLANK, CLASSES
 from pww.training.data.examples import Batch
+from pww.training.data.teacher import STEPS_PER_BIT
 
 SPIKE_WEIGHT, BOUNDARY_WEIGHT = 2.0, 0.5
+# Of a frame's target, where the verifier has heard it. The rest is the aligned phone.
+TEACHER_SHARE = 0.6
 
 
 def losses(logits: torch.Tensor, batch: Batch) -> dict[str, torch.Tensor]:
-    frame = functional.cross_entropy(logits[..., FRAME_HEAD].flatten(0, 1), batch.classes.flatten())
+    frame = functional.cross_entropy(
+        logits[..., FRAME_HEAD].flatten(0, 1), _frame_targets(batch).flatten(0, 1)
+    )
     boundary = functional.binary_cross_entropy_with_logits(
         logits[..., WORD_START : WORD_END + 1], batch.boundaries
     )
@@ -20,6 +27,12 @@ def losses(logits: torch.Tensor, batch: Batch) -> dict[str, torch.Tensor]:
         "spike": SPIKE_WEIGHT * _spike_loss(logits[..., SPIKE_HEAD], batch),
         "boundary": BOUNDARY_WEIGHT * boundary,
     }
+
+
+def _frame_targets(batch: Batch) -> torch.Tensor:
+    aligned = functional.one_hot(batch.classes, CLASSES).float()
+    heard = (batch.soft_labels * (math.log(2) / STEPS_PER_BIT)).softmax(-1)
+    return aligned.lerp(heard, TEACHER_SHARE * (batch.soft_labels.amax(-1, keepdim=True) > 0))
 
 
 def _spike_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:

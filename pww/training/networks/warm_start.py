@@ -24,8 +24,10 @@ STREAM_STEP, ACTIVATION_STEP, MIDDLE = 0.012, 0.08, 64
 @torch.no_grad()
 def engine_from_shipped(network: Tcn, features: torch.Tensor) -> None:
     """`features` is a batch of real audio, to give the batch norms their statistics."""
-    stem, *middle, narrow, head = load_model().layers
-    _set(network.stem, *_floats(stem, FEATURE_SCALE, lib.PWW_FEATURE_ZERO, STREAM_STEP, 0))
+    fine, coarse, stem, *middle, narrow, head = load_model().layers
+    _set(network.fine, *_floats(fine, FEATURE_SCALE, lib.PWW_FEATURE_ZERO, ACTIVATION_STEP, 0))
+    _set(network.coarse, *_floats(coarse, ACTIVATION_STEP, 0, ACTIVATION_STEP, 0))
+    _set(network.stem, *_floats(stem, ACTIVATION_STEP, 0, STREAM_STEP, 0))
     norms: list[tuple[Any, torch.Tensor, torch.Tensor]] = []
     block: Any
     for at, block in enumerate(network.blocks):

@@ -56,6 +56,7 @@ class Layer(nn.Module):
 
 class WhisperPhones(nn.Module):
     delay_frames = 0
+    is_student = False
     sees_batches_twice = False
     positions: torch.Tensor
 
