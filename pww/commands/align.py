@@ -26,7 +26,7 @@ def command(
     PocketSphinx aligns, unless a network is given.
     """
     if checkpoint and verifier:
-        raise click.UsageError("give --checkpoint or --verifier, not both")
+        raise click.UsageError("Give --checkpoint or --verifier, not both.")
     with require("train"):
         from tqdm import tqdm
 

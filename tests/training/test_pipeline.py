@@ -107,6 +107,14 @@ def test_the_four_steps_give_back_the_model_that_training_began_from(corpus, che
     assert np.mean(made == shipped) > 0.8
 
 
+def test_a_checkpoint_of_another_shape_is_refused_by_name(checkpoint, tmp_path):
+    saved = torch.load(checkpoint)
+    del saved["average"]["fine.weight"]
+    torch.save(saved, tmp_path / "other.pt")
+    with pytest.raises(ModelError, match=r"other\.pt holds a network of another shape"):
+        load_network(tmp_path / "other.pt")
+
+
 def test_verify_fails_ranges_that_clip(corpus, checkpoint):
     network, audio = load_network(checkpoint), quantize.sample_audio(corpus, 10, 0)
     ranges = quantize.calibrate(network, audio)

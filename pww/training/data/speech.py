@@ -68,9 +68,8 @@ def cut_words(corpus: Corpus, alignment: Alignment, first: int, count: int) -> S
         high += 1
         stop = min(alignment.ends[high - 1], stop + 20)
     clip = corpus.clips[alignment.clip]
-    samples = corpus.samples(clip)[start * ALIGNMENT_STEP : stop * ALIGNMENT_STEP].astype(
-        np.float32
-    )
+    recording = corpus.samples(clip)
+    samples = recording[start * ALIGNMENT_STEP : stop * ALIGNMENT_STEP].astype(np.float32)
     samples -= samples.mean()
     samples[: len(FADE)] *= FADE
     samples[-len(FADE) :] *= FADE[::-1]

@@ -48,7 +48,7 @@ def train(
     if checkpoint.exists():
         saved = _read(checkpoint, kind)
         first_step = saved["step"]
-        network.load_state_dict(saved["weights"])
+        _restore(network, saved["weights"], checkpoint)
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         groups = [group for optimiser in optimisers for group in optimiser.param_groups]
@@ -99,8 +99,17 @@ def load_network(checkpoint: Path, kind: Kind | None = None) -> Network:
     """Its running average of the weights, which is good even in mid-run."""
     saved = _read(checkpoint, kind)
     network = NETWORKS[saved["kind"]]()
-    network.load_state_dict(saved["average"])
+    _restore(network, saved["average"], checkpoint)
     return network.eval().requires_grad_(False)
+
+
+def _restore(network: Network, weights: dict[str, torch.Tensor], checkpoint: Path) -> None:
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        raise ModelError(
+            f"{checkpoint} holds a network of another shape: start a new one, with --from-shipped"
+        ) from error
 
 
 def _update_average(average: dict[str, torch.Tensor], network: Network, rate: float) -> None:
