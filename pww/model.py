@@ -27,6 +27,8 @@ LONGEST_DELAY_FRAMES = 25
 TABLE_SIZES = {name: field.type.length for name, field in ffi.typeof("pww_tables").fields}
 FIRST_LAYERS, LAST_LAYERS = ("fine", "coarse", "stem"), ("narrow", "head")
 BLOCK_LAYERS = ("mix_time", "expand", "project")
+# These write to the residual stream.
+STREAM_LAYERS = ("stem", "project")
 FINE_INPUTS = lib.PWW_FINE_HOPS * lib.PWW_FINE_BANDS
 COARSE_INPUTS = 2 * lib.PWW_COARSE_WIDTH * lib.PWW_FINE_FILTERS
 

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pww.engine import lib
-from pww.model import Model
+from pww.model import STREAM_LAYERS, Model
 
 
 def fine_patches(features: NDArray[Any], padding: int) -> NDArray[Any]:
@@ -46,7 +46,7 @@ def integer_logits(model: Model, features: NDArray[np.int8]) -> NDArray[np.int16
             inputs = inputs_of(name, values).astype(float)
             sums = (inputs @ layer.weights.T.astype(float)).astype(np.int64)
         values = ((sums + layer.bias) * layer.multiplier + (1 << layer.shift >> 1)) >> layer.shift
-        if name in ("stem", "project"):
+        if name in STREAM_LAYERS:
             stream = (stream + values).clip(-lib.PWW_STREAM_LIMIT, lib.PWW_STREAM_LIMIT)
         elif name != "head":
             values = values.clip(0, 127)

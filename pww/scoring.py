@@ -9,6 +9,7 @@ from pww.engine import ffi, lib
 from pww.phones import CLASS_OF, CLASSES
 
 ONE = lib.PWW_ONE
+LOGIT_STEP = np.log(2) / ONE  # one of the engine's integer logits, in nats
 
 # A phone, then those that accents and fast speech put in its place.
 CONFUSABLE = {

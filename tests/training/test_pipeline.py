@@ -112,11 +112,11 @@ def test_a_checkpoint_of_another_shape_is_refused_by_name(checkpoint, tmp_path):
     del saved["average"]["fine.weight"]
     torch.save(saved, tmp_path / "other.pt")
     with pytest.raises(ModelError, match=r"other\.pt holds a network of another shape"):
-        load_network(tmp_path / "other.pt")
+        load_network(tmp_path / "other.pt", "engine")
 
 
 def test_verify_fails_ranges_that_clip(corpus, checkpoint):
-    network, audio = load_network(checkpoint), quantize.sample_audio(corpus, 10, 0)
+    network, audio = load_network(checkpoint, "engine"), quantize.sample_audio(corpus, 10, 0)
     ranges = quantize.calibrate(network, audio)
     clipping = [(low / 8, high / 8) for low, high in ranges]
     with pytest.raises(ModelError, match="the mark is"):

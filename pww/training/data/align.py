@@ -13,7 +13,7 @@ from pww.errors import PhraseError
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD
 from pww.phones import BLANK, CLASS_OF, spoken
 from pww.pronounce import pronounce_word, words
-from pww.scoring import ONE
+from pww.scoring import LOGIT_STEP
 from pww.training.data.corpus import ALIGNMENT_STEP, Alignment, Clip, Corpus
 from pww.training.data.teacher import SoftLabels, hear_all
 from pww.training.networks.inference import frame_logits
@@ -83,7 +83,7 @@ def align_with_verifier(
     def hear(clip: Clip) -> NDArray[np.float32]:
         rows = hear_all(verifier, corpus.samples(clip))
         soft_labels.store(clip, rows)
-        return rows * np.float32(np.log(2) / ONE)
+        return rows * np.float32(LOGIT_STEP)
 
     return _align_all(corpus, clips, hear)
 

@@ -76,10 +76,10 @@ class Examples:
 
 
 def _targets(speech: Speech, times: NDArray[np.int64]) -> tuple[NDArray[np.generic], ...]:
-    segments = speech.ends.searchsorted(times, "right")
-    starts = np.r_[0, speech.ends[:-1]]
+    segments = speech.segments_at(times)
+    starts, ends = speech.starts[speech.starts_word], speech.ends[speech.ends_word]
     # Read at a word's first frame and at its last, so each is centred there.
-    marks = starts[speech.starts_word] + FRAME // 2, speech.ends[speech.ends_word] - FRAME // 2
+    marks = starts + FRAME // 2, ends - FRAME // 2
     near = [(np.abs(times[:, None] - mark) <= BOUNDARY_REACH).any(1) for mark in marks]
     numbers = np.cumsum(np.diff(segments, prepend=segments[0]) > 0)
     return speech.classes[segments], numbers, np.stack(near, 1).astype(np.float32)

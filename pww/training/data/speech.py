@@ -38,6 +38,13 @@ class Speech:
     ends_word: NDArray[np.bool_]
     origins: NDArray[np.float64]  # the corpus's frames, from and to; zeros for an added pause
 
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        return np.concatenate([[0], self.ends[:-1]])
+
+    def segments_at(self, times: NDArray[np.int64]) -> NDArray[np.intp]:
+        return self.ends.searchsorted(times, "right")
+
     @classmethod
     def silence(cls, length: int) -> "Speech":
         samples, never = np.zeros(length, np.float32), np.array([False])

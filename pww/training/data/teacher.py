@@ -59,8 +59,8 @@ class SoftLabels:
 
     def along(self, speech: Speech, times: NDArray[np.int64]) -> NDArray[np.uint8]:
         """The row for each time, in samples, however the speech was cut and stretched."""
-        segments = speech.ends.searchsorted(times, "right")
-        starts, ends = np.r_[0, speech.ends[:-1]][segments], speech.ends[segments]
+        segments = speech.segments_at(times)
+        starts, ends = speech.starts[segments], speech.ends[segments]
         first, last = speech.origins[segments].T
         frames = first + (last - first) * (times - starts) / np.maximum(ends - starts, 1)
         is_recorded = (last > first) & (times >= 0)

@@ -99,10 +99,12 @@ class ValidationSet:
         for index in rng.permutation(len(held_out)):
             alignment = held_out[index]
             clip = corpus.clips[alignment.clip]
+            if by_speaker[clip.speaker] == SPANS_PER_SPEAKER or len(spans) == wanted:
+                continue
             runs = [
                 run for run in word_runs(alignment.said) if self._is_like_a_phrase(alignment, *run)
             ]
-            if not runs or by_speaker[clip.speaker] == SPANS_PER_SPEAKER or len(spans) == wanted:
+            if not runs:
                 continue
             text, first, count = runs[rng.integers(len(runs))]
             # A phrase may come straight after other words, or run on into a request.

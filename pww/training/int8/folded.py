@@ -9,14 +9,12 @@ import torch
 from numpy.typing import NDArray
 
 from pww.engine import lib
-from pww.model import layer_names
+from pww.model import STREAM_LAYERS, layer_names
 from pww.reference import fine_patches, inputs_of, mix_time
 from pww.training.networks.tcn import BLOCKS, FEATURE_SCALE, Tcn
 
 Array = NDArray[np.float64]
 LAYER_NAMES = layer_names(BLOCKS)
-# These write to the residual stream.
-STREAM_LAYERS = ("stem", "project")
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,16 @@ from pww.engine.frontend import features, make_tables
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Stream, engine_logits, to_native_logits
 from pww.errors import ModelError
-from pww.model import Layer, Model
+from pww.model import STREAM_LAYERS, Layer, Model
 from pww.outputs import FRAME_HEAD
 from pww.phones import PHONES
 from pww.reference import integer_logits
-from pww.scoring import ONE, Scoring
+from pww.scoring import LOGIT_STEP, Scoring
 from pww.thresholds import LOWEST_SCORE
 from pww.training.data.augment import Augmenter
 from pww.training.data.corpus import Corpus
 from pww.training.data.speech import Speech, SpeechSampler
-from pww.training.int8.folded import LAYER_NAMES, STREAM_LAYERS, Affine, Array, float_logits, fold
+from pww.training.int8.folded import LAYER_NAMES, Affine, Array, float_logits, fold
 from pww.training.networks.tcn import Tcn
 
 PERCENTILE = 99.98
@@ -96,7 +96,7 @@ def quantize(network: Tcn, ranges: Ranges) -> Model:
             affine = Affine(
                 np.pad(affine.weights, ((0, padding), (0, 0))), np.pad(affine.bias, (0, padding))
             )
-            out_scale, out_zero = np.log(2) / ONE, 0.0
+            out_scale, out_zero = LOGIT_STEP, 0.0
         elif name in STREAM_LAYERS:
             out_scale, out_zero = stream_scale, 0.0
         else:

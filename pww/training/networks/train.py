@@ -95,10 +95,10 @@ def _initialise(network: Network, corpus: Corpus, from_shipped: bool) -> None:
         engine_from_shipped(network, batch.features)
 
 
-def load_network(checkpoint: Path, kind: Kind | None = None) -> Network:
+def load_network(checkpoint: Path, kind: Kind) -> Network:
     """Its running average of the weights, which is good even in mid-run."""
     saved = _read(checkpoint, kind)
-    network = NETWORKS[saved["kind"]]()
+    network = NETWORKS[kind]()
     _restore(network, saved["average"], checkpoint)
     return network.eval().requires_grad_(False)
 
@@ -118,12 +118,12 @@ def _update_average(average: dict[str, torch.Tensor], network: Network, rate: fl
             average[name].lerp_(value, rate)
 
 
-def _read(checkpoint: Path, kind: Kind | None) -> dict[str, Any]:
+def _read(checkpoint: Path, kind: Kind) -> dict[str, Any]:
     try:
         saved: dict[str, Any] = torch.load(checkpoint, weights_only=True)
     except Exception as error:  # torch raises a different type for each kind of damage
         raise ModelError(f"cannot read {checkpoint}: give a checkpoint from `pww train`") from error
-    if kind and saved["kind"] != kind:
+    if saved["kind"] != kind:
         raise ModelError(f"{checkpoint} holds the {saved['kind']}'s network: give the {kind}'s")
     return saved
 

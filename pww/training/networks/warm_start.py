@@ -11,7 +11,7 @@ from onnx import numpy_helper
 from pww.engine import lib
 from pww.model import Layer, load_model
 from pww.outputs import OUTPUTS
-from pww.scoring import ONE
+from pww.scoring import LOGIT_STEP
 from pww.training.networks.tcn import FEATURE_SCALE, Tcn
 from pww.training.networks.whisper import FINE_LAYERS, WhisperPhones
 from pww.verifier import DEFAULT_VERIFIER
@@ -43,7 +43,7 @@ def engine_from_shipped(network: Tcn, features: torch.Tensor) -> None:
     )
     gain, bias = _floats(as_taps, STREAM_STEP, 0, ACTIVATION_STEP, MIDDLE)
     norms.append((network.norm, gain[:, 0], bias))
-    weight, bias = _floats(head, ACTIVATION_STEP, MIDDLE, np.log(2) / ONE, 0)
+    weight, bias = _floats(head, ACTIVATION_STEP, MIDDLE, LOGIT_STEP, 0)
     _set(network.head, weight[:OUTPUTS], bias[:OUTPUTS])
 
     hooks = [norm.register_forward_pre_hook(_become(gain, bias)) for norm, gain, bias in norms]
