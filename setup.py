@@ -47,7 +47,7 @@ with TemporaryDirectory(prefix="pwwd-build-") as scratch:
         cffi_modules=["pww/engine/build.py:builder"],
         cmdclass={"build_py": BuildWithResources},
         options={
-            "bdist_wheel": {"py_limited_api": "cp310"},
+            "bdist_wheel": {"py_limited_api": "cp314"},
             "build": {"build_base": scratch},
             "egg_info": {"egg_base": scratch},
         },

@@ -26,7 +26,7 @@ def enrolled(text: str, recordings: list[Samples]) -> pww.Phrase:
             takes.append(Take.from_samples("take", samples[PADDING:-PADDING]))
             if len(takes) >= TAKES:
                 return pww.Phrase(text, tuple(map(" ".join, enrol(text, takes).pronunciations)))
-        except (BadTakeError, pww.AudioError):
+        except BadTakeError, pww.AudioError:
             continue
     print(f"{text}: every take was refused", file=sys.stderr)
     return pww.Phrase(text)

@@ -14,7 +14,9 @@ from pww.scoring import Scoring
 Scored = TypeVar("Scored", float, NDArray[np.float64])
 
 
-def verified_score(engine: Scored, verifier: Scored, engine_share: float) -> Scored:
+def verified_score[Scored: (float, NDArray[np.float64])](
+    engine: Scored, verifier: Scored, engine_share: float
+) -> Scored:
     return engine_share * engine + (1 - engine_share) * verifier
 
 
@@ -67,7 +69,7 @@ class Calibration:
     engine_share: float = 0.3
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Calibration":
+    def from_json(cls, stored: dict[str, Any]) -> Calibration:
         def fit(values: dict[str, Any]) -> Fit:
             return Fit(**{name: tuple(numbers) for name, numbers in dict(values).items()})
 

@@ -107,7 +107,7 @@ class Model:
             yield layer.multiplier.tobytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Model":
+    def from_bytes(cls, data: bytes) -> Model:
         if len(data) < PREFIX.size or not data.startswith(MAGIC):
             raise ModelError("it is not a pww model")
         _, version, digest = PREFIX.unpack_from(data)

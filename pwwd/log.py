@@ -22,7 +22,8 @@ def set_up_logging() -> None:
 
     def layout(level: str) -> str:
         if to_journald:
-            return f"<{_SYSLOG_PRIORITY.get(level, 6)}>"
+            # Escaped, or loguru would read the priority as a colour tag.
+            return rf"\<{_SYSLOG_PRIORITY.get(level, 6)}>"
         return "{time:HH:mm:ss} " + ("" if level == "INFO" else f"{level.lower()}: ")
 
     logger.remove()

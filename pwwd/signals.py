@@ -24,7 +24,7 @@ class Signals:
     def stop(self, *_: object) -> None:
         self.stopping = True
 
-    def __enter__(self) -> "Signals":
+    def __enter__(self) -> Signals:
         under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
         self._tied_to_terminal = _has_terminal() and not under_nohup
         handlers = {

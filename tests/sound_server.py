@@ -27,6 +27,7 @@ def private_environment(home):
     """For a program whose config, state, sockets and buses are all under `home`."""
     return {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)} | {
         "HOME": str(home),
+        "PYTHONWARNINGS": "error::DeprecationWarning",
         "XDG_RUNTIME_DIR": str(home),
         "PULSE_SERVER": f"unix:{home}/native",
         "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={home}/system-bus",

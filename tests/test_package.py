@@ -25,7 +25,7 @@ STRAYS = (
     "firmware/main/main.c~",
     "firmware/sdkconfig",
     "pww/data/engine.pww.orig",
-    "pww/engine/_native.cpython-311-x86_64-linux-gnu.so",
+    "pww/engine/_native.cpython-314-x86_64-linux-gnu.so",
 )
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
@@ -74,8 +74,8 @@ def installed(wheel, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     scripts = home / "venv" / "bin"
     venv.create(home / "venv", symlinks=True)
-    pip = (sys.executable, "-m", "pip", "--python", scripts / "python")
-    run(*pip, "install", "--no-index", "--no-deps", "--no-compile", wheel, cwd=home)
+    install = (sys.executable, "-m", "uv", "pip", "install", "--python", scripts / "python")
+    run(*install, "--no-index", "--no-deps", "--no-cache", wheel, cwd=home)
     # Python does not follow the .pth files in these folders, so an editable install stays hidden.
     (packages,) = home.glob("venv/lib/python*/site-packages")
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
@@ -91,7 +91,7 @@ def test_the_wheel_holds_the_sources_the_engine_and_nothing_else(wheel, sources)
     names = zipfile.ZipFile(wheel).namelist()
     assert {name for name in names if ".dist-info/" not in name} == expected
     assert {"LICENSE", "NOTICE"} <= {Path(name).name for name in names}
-    assert "-cp310-abi3-" in wheel.name
+    assert "-cp314-abi3-" in wheel.name
 
 
 def test_building_leaves_the_checkout_as_it_was(wheel, checkout, sources):

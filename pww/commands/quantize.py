@@ -88,7 +88,7 @@ def verifier(corpus: Path, checkpoint: Path, out: Path) -> None:
     click.echo(f"int8 and float agree on {export_verifier(checkpoint, clips, out):.1%} of frames.")
 
 
-def _engine(checkpoint: Path) -> "Tcn":
+def _engine(checkpoint: Path) -> Tcn:
     from pww.training.networks.tcn import Tcn
     from pww.training.networks.train import load_network
 
@@ -101,7 +101,7 @@ def _ranges_file(checkpoint: Path) -> Path:
     return checkpoint.with_suffix(".ranges.json")
 
 
-def _quantized(checkpoint: Path) -> "Model":
+def _quantized(checkpoint: Path) -> Model:
     from pww.training.int8.quantize import quantize
 
     ranges = _ranges_file(checkpoint)

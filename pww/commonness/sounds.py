@@ -28,7 +28,7 @@ class PhoneStatistics:
             raise ValueError("the phone statistics have the wrong size")
 
     @classmethod
-    def of(cls, follows: Matrix, confusion: Matrix) -> "PhoneStatistics":
+    def of(cls, follows: Matrix, confusion: Matrix) -> PhoneStatistics:
         steps = -STEPS_PER_BIT * np.log2(np.stack([follows, confusion]).clip(1e-9, 1))
         return cls(base64.b64encode(np.rint(steps).astype(np.uint8).tobytes()).decode())
 

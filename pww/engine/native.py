@@ -93,7 +93,7 @@ class Search:
     handicaps: tuple[float, ...] = ()  # one for each pronunciation, or none
 
     @classmethod
-    def for_phrase(cls, phrase: Phrase, verify: bool, model: Model) -> "Search":
+    def for_phrase(cls, phrase: Phrase, verify: bool, model: Model) -> Search:
         found = thresholds_of(phrase, verify, model)
         return cls(
             phrase.pronunciations,

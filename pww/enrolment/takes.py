@@ -45,7 +45,7 @@ class Take:
     hearings: tuple[Hearing, ...]  # as recorded, then in noise
 
     @classmethod
-    def from_file(cls, path: Path) -> "Take":
+    def from_file(cls, path: Path) -> Take:
         blocks = []
         for block in stream_audio(path):
             blocks.append(block)
@@ -56,7 +56,7 @@ class Take:
         return cls.from_samples(str(path), np.concatenate(blocks))
 
     @classmethod
-    def from_samples(cls, name: str, samples: NDArray[np.int16]) -> "Take":
+    def from_samples(cls, name: str, samples: NDArray[np.int16]) -> Take:
         speech = _loudest_utterance(samples)
         if not speech:
             raise BadTakeError(f"{name}: it is silent, or only noise; speak up")
@@ -72,7 +72,7 @@ class Take:
             raise BadTakeError(f"{name}: it holds no clear speech; say the whole phrase")
         return take
 
-    def as_recorded(self) -> "Take":
+    def as_recorded(self) -> Take:
         """For telling whether it is the same phrase at all, which noise would only blur."""
         return Take(self.name, self.hearings[:1])
 

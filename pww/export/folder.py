@@ -76,7 +76,7 @@ def _read_record(folder: Path, force: bool) -> dict[str, str]:
             return files
     except FileNotFoundError:
         return {}
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         pass
     if force:
         return {}

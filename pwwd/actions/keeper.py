@@ -10,6 +10,7 @@ It is run as a script, and every import before the spawn delays the command.
 import marshal
 import os
 import signal
+import subprocess
 import sys
 import time
 
@@ -18,27 +19,22 @@ TAIL_BYTES = 1000
 
 def main() -> None:
     argv, defaults, variables, recording, deadline = marshal.load(sys.stdin.buffer)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, lambda *_: None)  # The command would inherit SIG_IGN.
     _report("")
     if time.clock_gettime(time.CLOCK_BOOTTIME) > deadline:
         _finish(None, "it would have started seconds late", recording)
         return
     output, into_output = os.pipe()
     # Left open in every descendant, even one that redirects its output: its end marks theirs.
-    os.set_inheritable(into_output, True)
     try:
-        os.environ.update({**defaults, **os.environ, **variables})  # Its PATH is the one searched.
-        command = os.posix_spawnp(
-            argv[0],
+        command = subprocess.Popen(
             argv,
-            os.environ,
-            file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_DUP2, into_output, 1),
-                (os.POSIX_SPAWN_DUP2, into_output, 2),
-            ],
-            setsid=True,
-            setsigdef=(signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ),
+            env={**defaults, **os.environ, **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=into_output,
+            stderr=into_output,
+            pass_fds=[into_output],
+            start_new_session=True,
         )
     except (OSError, ValueError) as error:
         _finish(None, f"cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}", recording)
@@ -47,7 +43,7 @@ def main() -> None:
         _follow(command, output, recording)
 
 
-def _follow(command: int, output: int, recording: str) -> None:
+def _follow(command: subprocess.Popen[bytes], output: int, recording: str) -> None:
     import threading
 
     tail = b""
@@ -60,7 +56,7 @@ def _follow(command: int, output: int, recording: str) -> None:
 
     reader = threading.Thread(target=keep_tail)
     reader.start()
-    status = os.waitstatus_to_exitcode(os.waitpid(command, 0)[1])
+    status = command.wait()
     reader.join(0.1)
     _finish(status, tail.decode(errors="replace"), recording)
 

@@ -79,7 +79,7 @@ def _desktop_variables() -> dict[str, str]:
         listing = subprocess.run(
             ["systemctl", "--user", "show-environment"], capture_output=True, timeout=1, check=False
         ).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return {}
     pairs = (line.partition("=") for line in os.fsdecode(listing).splitlines())
     return {name: value for name, _, value in pairs if name in DISPLAY_VARIABLES}

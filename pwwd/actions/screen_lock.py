@@ -32,5 +32,5 @@ def screen_is_locked() -> bool:
             return any(is_locked(path) for _, user, _, _, path in sessions if user == os.getuid())
     except TimeoutError:
         raise
-    except (OSError, DBusErrorResponse):
+    except OSError, DBusErrorResponse:
         return False

@@ -57,7 +57,7 @@ def require_open(source: Source, give_up: Callable[[], bool] = lambda: False) ->
         raise MicrophoneError(problem)
 
 
-def record_blocks(settings: Settings) -> Generator[Samples, None, None]:
+def record_blocks(settings: Settings) -> Generator[Samples]:
     """The configured microphone, until the generator is closed. Keep reading: old audio is lost."""
     source = Source(settings.device, settings.channel)
     microphone = Microphone(source)

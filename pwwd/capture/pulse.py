@@ -19,7 +19,7 @@ from pwwd.capture.libpulse import DEFAULT, BufferAttr, ChannelMap, SampleSpec
 RATE = 16_000
 
 
-def connect() -> "Server | None":
+def connect() -> Server | None:
     try:
         server = Server()
     except OSError:  # No libpulse: this machine has ALSA alone.

@@ -50,7 +50,7 @@ def _roughly(per_hour: float) -> str:
     return f"about {float(f'{per_hour:.1g}'):.0f} an hour"
 
 
-def _advice(phrase: Phrase, thresholds: "Thresholds") -> list[str]:
+def _advice(phrase: Phrase, thresholds: Thresholds) -> list[str]:
     from pww.pronounce import in_dictionary, words
 
     if min(len(spoken(phones)) for phones in phrase.pronunciations) < COMFORTABLE_PHONES:

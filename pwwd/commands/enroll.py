@@ -64,7 +64,7 @@ def command(
             daemon.ask("reload")
 
 
-def _from_files(paths: tuple[Path, ...]) -> Iterator["Take"]:
+def _from_files(paths: tuple[Path, ...]) -> Iterator[Take]:
     from pww.enrolment import BadTakeError, Take
 
     for path in paths:
@@ -74,7 +74,7 @@ def _from_files(paths: tuple[Path, ...]) -> Iterator["Take"]:
             click.echo(f"Left out {error}.", err=True)
 
 
-def _from_microphone(settings: Settings, name: str, wanted: int) -> Iterator["Take"]:
+def _from_microphone(settings: Settings, name: str, wanted: int) -> Iterator[Take]:
     from pww.enrolment import BadTakeError, Take, next_utterance
     from pwwd.capture.microphone import record_blocks
 

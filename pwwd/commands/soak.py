@@ -79,7 +79,7 @@ def _soak_microphone(flags: Flags, seconds: float) -> None:
 
     latest_end = clock.now() + seconds + START_ALLOWANCE_SECONDS
 
-    def stop_when_done(listener: "Listener") -> None:
+    def stop_when_done(listener: Listener) -> None:
         if listener.seconds_heard >= seconds or clock.now() > latest_end:
             listener.stop()
 

@@ -34,7 +34,7 @@ def read_text(path: Path) -> tuple[str, str]:
     try:
         encoding = str(yaml.reader.Reader(data).encoding)
         return data.decode(encoding), encoding
-    except (yaml.YAMLError, UnicodeDecodeError):
+    except yaml.YAMLError, UnicodeDecodeError:
         raise ConfigError(f"{path} is not plain text: save it as UTF-8") from None
 
 

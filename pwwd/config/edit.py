@@ -34,7 +34,7 @@ def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> Non
     try:
         text = _edited(text.replace("\r\n", "\n"), added, key, changes)
         as_meant = parse_settings(text, path) == replace(before, phrases=tuple(phrases))
-    except (ConfigError, Mistake, IndexError):
+    except ConfigError, Mistake, IndexError:
         as_meant = False
     if not as_meant:  # An anchor, say, would have carried the change to other phrases.
         lines = (f"{phrase!r} `{key}: {_written(value)}`" for phrase, value in values.items())

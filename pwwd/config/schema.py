@@ -103,7 +103,7 @@ def _number(kind: Any, node: Node, key: str) -> Any:
     try:
         if least <= (number := convert(node.value)) <= most:
             return number
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     whole = "whole " if convert is int else ""
     raise _wrong_type(node, key, f"a {whole}number from {least} to {most}")

@@ -84,7 +84,7 @@ class Settings:
     def to_phrases(self) -> list[Phrase]:
         return [item.to_phrase() for item in self.phrases]
 
-    def detector(self) -> "Detector":
+    def detector(self) -> Detector:
         from pww import Detector
 
         return Detector(self.to_phrases(), verify=self.verify, energy_gate=self.energy_gate)

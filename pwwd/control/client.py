@@ -122,7 +122,7 @@ def _request(
             connection.sendall(json.dumps({"version": VERSION, "request": name}).encode() + b"\n")
             with connection.makefile("rb", buffering=0) as lines:  # A feed's lines stay unread.
                 answer = json.loads(lines.readline())
-        except (TimeoutError, BlockingIOError):
+        except TimeoutError, BlockingIOError:
             raise ControlError(f"pwwd (pid {path.stem}) does not answer: restart it") from None
         except (OSError, ValueError) as error:
             if isinstance(error, ConnectionRefusedError):  # Left by a process that was killed.

@@ -57,7 +57,7 @@ def _deadline() -> float:
             return clock.now() + float(pause["date"]) - time.time()
         except OSError:
             continue
-        except (ValueError, KeyError, TypeError):  # Damaged, so its end cannot be trusted.
+        except ValueError, KeyError, TypeError:  # Damaged, so its end cannot be trusted.
             return math.inf
     return 0
 

@@ -36,7 +36,7 @@ class ControlServer:
         self._lock = threading.Lock()
         self._staying: dict[str, list[socket.socket]] = {name: [] for name in (*FEEDS, HOLD)}
 
-    def __enter__(self) -> "ControlServer":
+    def __enter__(self) -> ControlServer:
         self._path.unlink(missing_ok=True)
         # Clients delete a socket that refuses them, so it gets its name only once it listens.
         draft = self._path.with_suffix(".new")
@@ -121,7 +121,7 @@ def _request_name(line: bytes) -> str | None:
     try:
         request = json.loads(line)
         return str(request["request"]) if request["version"] == VERSION else None
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         return None
 
 

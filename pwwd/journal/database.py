@@ -62,7 +62,8 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
 def _connected(path: Path | str) -> Iterator[sqlite3.Connection]:
     # SQLite's default rollback log, unlike its write-ahead log, can be read on a full disk.
     try:
-        with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as database:
+        database = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        with closing(database):
             yield database
     # SQLite's messages can quote a damaged file, and then need be neither UTF-8 nor one line.
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:

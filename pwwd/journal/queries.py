@@ -41,10 +41,10 @@ class Tally:
     false: int = 0
     unjudged: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(*(value + getattr(other, name) for name, value in vars(self).items()))
 
-    def __sub__(self, other: "Tally") -> "Tally":
+    def __sub__(self, other: Tally) -> Tally:
         return Tally(*(value - getattr(other, name) for name, value in vars(self).items()))
 
     @property

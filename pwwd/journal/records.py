@@ -27,7 +27,7 @@ class Limits:
     clips_days: float = ClipSettings.max_days
 
     @classmethod
-    def of(cls, settings: Settings) -> "Limits":
+    def of(cls, settings: Settings) -> Limits:
         clips = settings.clips
         return cls(settings.journal.max_mb, clips.save, clips.max_mb, clips.max_days)
 

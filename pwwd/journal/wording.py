@@ -62,7 +62,7 @@ def as_text(section: Section) -> str:
     rows = [COLUMNS, *table(section)]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = [
-        "  ".join(["", label.ljust(first), *map(str.rjust, cells, widths)])
+        "  ".join(["", label.ljust(first), *map(str.rjust, cells, widths, strict=False)])
         for label, *cells in rows
     ]
     title = f"{section.phrase!r} ({provenance(section)})"

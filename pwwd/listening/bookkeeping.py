@@ -38,7 +38,7 @@ class Bookkeeper:
         if self._recorder:
             self._recorder.set_limits(Limits.of(settings))
 
-    def __enter__(self) -> "Bookkeeper":
+    def __enter__(self) -> Bookkeeper:
         return self
 
     def __exit__(self, *_: object) -> None:

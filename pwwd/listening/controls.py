@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 
 
 class Controls:
-    def __init__(self, listener: "Listener", flags: Flags, signals: Signals) -> None:
+    def __init__(self, listener: Listener, flags: Flags, signals: Signals) -> None:
         self.pause = Pause()
         self.server = ControlServer(
             "listen",
@@ -48,7 +48,7 @@ class Controls:
         self._condition = status.Condition(self._notifier)
         self._observer = status.Observer(lambda seen: self.server.publish(seen, "monitor"))
 
-    def __enter__(self) -> "Controls":
+    def __enter__(self) -> Controls:
         self.server.__enter__()
         self._obey_pause()
         for warning in self._listener.detector.warnings:

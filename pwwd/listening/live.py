@@ -54,7 +54,7 @@ class Listener:
         self._pace = Pace()
         self._gaps = 0
 
-    def run(self, on_turn: "Callable[[Listener], None] | None") -> None:
+    def run(self, on_turn: Callable[[Listener], None] | None) -> None:
         with self._opened():
             while not self._signals.stopping:
                 self.controls.attend()

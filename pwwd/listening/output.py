@@ -24,7 +24,7 @@ class Announcer:
     def __call__(self, detection: Detection) -> None:
         self._outlet.write(detection_line(detection, self._as_json) + "\n")
 
-    def __enter__(self) -> "Announcer":
+    def __enter__(self) -> Announcer:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -22,9 +22,9 @@ def listen(
     *,
     as_json: bool = False,
     purpose: Purpose = "listen",
-    on_detection: "Callable[[Detection], None] | None" = None,
-    on_turn: "Callable[[Listener], None] | None" = None,
-) -> "Listener":
+    on_detection: Callable[[Detection], None] | None = None,
+    on_turn: Callable[[Listener], None] | None = None,
+) -> Listener:
     """Listen until Ctrl-C, SIGTERM or `Listener.stop`, and return the listener for its counts.
 
     `on_detection` replaces the line on stdout. `on_turn` is called several times a second.

@@ -29,7 +29,7 @@ class Condition:
         self._told: object = None
         self._ready_by = clock.now() + READY_WITHIN_SECONDS
 
-    def tell(self, listener: "Listener") -> None:
+    def tell(self, listener: Listener) -> None:
         source, pause = listener.microphone.source, listener.controls.pause
         facts = pause if pause.active else source.problem or source.device
         if facts != self._told and (facts or isinstance(self._told, Device)):
@@ -42,14 +42,14 @@ class Condition:
             self._notifier.ready()
 
 
-def state(listener: "Listener") -> str:
+def state(listener: Listener) -> str:
     source = listener.microphone.source
     if listener.controls.pause.active:
         return "paused"
     return "listening" if source.device and not source.problem else "waiting"
 
 
-def describe(listener: "Listener") -> str:
+def describe(listener: Listener) -> str:
     source = listener.microphone.source
     if listener.controls.pause.active:
         return f"{listener.controls.pause}; the microphone is closed"
@@ -66,7 +66,7 @@ def phrase_list(settings: Settings) -> str:
     return ", ".join(names[:MOST_PHRASES_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def summary(listener: "Listener") -> dict[str, Any]:
+def summary(listener: Listener) -> dict[str, Any]:
     device, last = listener.microphone.source.device, listener.last_detection
     commands_on = listener.purpose == "listen" and not listener.controls.server.held
     return {
@@ -94,13 +94,13 @@ class Observer:
         self._show = show
         self._last = -math.inf
 
-    def look(self, listener: "Listener") -> None:
+    def look(self, listener: Listener) -> None:
         if clock.now() - self._last > OBSERVE_SECONDS:
             self._last = clock.now()
             self._show(_observation(listener))
 
 
-def _observation(listener: "Listener") -> dict[str, Any]:
+def _observation(listener: Listener) -> dict[str, Any]:
     seen = listener.detector.observe()
     listening = state(listener) == "listening"
     return {

@@ -49,7 +49,7 @@ class Session:
                 self._wire.send(Error(str(error), "bad-client").event())
         except TimeoutError:
             logger.warning("Dropped {}: it stopped reading, or vanished", self._client)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             pass  # Home Assistant hangs up after each detection, with no goodbye.
         finally:
             self._hearing.reset()

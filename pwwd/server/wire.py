@@ -41,7 +41,7 @@ class Wire:
         encoded = io.BytesIO()
         try:
             write_event(event, encoded)
-        except (UnicodeError, RecursionError):  # Replies repeat a client's own names and context.
+        except UnicodeError, RecursionError:  # Replies repeat a client's own names and context.
             raise ClientError("it sent text that cannot be repeated in a reply") from None
         self._write(encoded.getvalue())
 
@@ -54,7 +54,7 @@ class Wire:
         try:
             # The library parses, and asks `readline` and `read` for as much as the client names.
             event = read_event(cast(BinaryIO, self))
-        except (AttributeError, KeyError, RecursionError, TypeError):
+        except AttributeError, KeyError, RecursionError, TypeError:
             event = None
         if event is None or not isinstance(event.type, str):
             raise ClientError("it sent something that is not a Wyoming event")

@@ -55,3 +55,15 @@ def test_install_and_remove(env, calls, tmp_path, serve):
 def test_flags_are_not_silently_left_out_of_the_service(env, calls):
     assert "config.yaml" in refusal(pwwd(env, "--phrase", "sakura", "install-service"))
     assert not calls()
+
+
+def test_the_log_gives_journald_each_line_with_its_priority(env, tmp_path):
+    code = (
+        "from loguru import logger; from pwwd.log import set_up_logging; set_up_logging();"
+        "logger.info('one {}', '<red>'); logger.warning('two')"
+    )
+    with (tmp_path / "journal").open("w") as stream:
+        stat = (tmp_path / "journal").stat()
+        env["JOURNAL_STREAM"] = f"{stat.st_dev}:{stat.st_ino}"
+        subprocess.run([PWWD[0], "-c", code], env=env, stderr=stream, check=True)
+    assert lines(tmp_path / "journal") == ["<6>one <red>", "<4>two"]

@@ -75,7 +75,7 @@ class Corpus:
         self._samples = np.asarray(np.memmap(folder / "samples.i16", np.int16, "r"))
 
     @classmethod
-    def pack(cls, folder: Path, sources: Sequence[tuple[Role, Path]]) -> "Corpus":
+    def pack(cls, folder: Path, sources: Sequence[tuple[Role, Path]]) -> Corpus:
         """Decode every recording once, so that training never waits for a codec."""
         if (folder / "clips.jsonl").exists():
             raise PwwError(f"{folder} already holds a corpus: choose an empty folder")

@@ -46,12 +46,12 @@ class Speech:
         return self.ends.searchsorted(times, "right")
 
     @classmethod
-    def silence(cls, length: int) -> "Speech":
+    def silence(cls, length: int) -> Speech:
         samples, never = np.zeros(length, np.float32), np.array([False])
         return cls(samples, np.array([BLANK]), np.array([length]), never, never, np.zeros((1, 2)))
 
     @classmethod
-    def join(cls, parts: list["Speech"]) -> "Speech":
+    def join(cls, parts: list[Speech]) -> Speech:
         offsets = np.cumsum([0] + [len(part.samples) for part in parts[:-1]])
         return cls(
             np.concatenate([part.samples for part in parts]),

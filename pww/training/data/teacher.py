@@ -46,7 +46,7 @@ class SoftLabels:
         self._rows = np.asarray(np.memmap(path, np.uint8, mode, shape=shape))
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "SoftLabels | None":
+    def of(cls, corpus: Corpus) -> SoftLabels | None:
         return cls(corpus) if (corpus.folder / FILE_NAME).exists() else None
 
     def has(self, clip: Clip) -> bool:

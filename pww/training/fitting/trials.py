@@ -73,7 +73,7 @@ class Trials:
             scores.append(np.maximum(found, LOWEST_SCORE))
         return scores
 
-    def unverified(self) -> "Trials":
+    def unverified(self) -> Trials:
         """With the evidence that `--no-verify` asks for."""
         stricter = (
             replace(trial, search=replace(trial.search, evidence_ratio=ENGINE_EVIDENCE_RATIO))
@@ -90,7 +90,7 @@ class Trials:
                 margins.append(true - score_at_rank(false, ALLOWED_PER_HOUR * self.hours))
         return np.array(margins)
 
-    def hardest(self, scores: list[Scores], count: int) -> "Trials":
+    def hardest(self, scores: list[Scores], count: int) -> Trials:
         """Those with a true utterance, each with its best few impostors under these scores."""
         kept = []
         for trial, own in zip(self.trials, scores, strict=True):
