@@ -9,9 +9,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from pww.bench.streams import Material
-from pww.bench.systems import Pww
-from pww.phrase import DEFAULT_SENSITIVITY
+from pww.text.phrase import DEFAULT_SENSITIVITY
+from pww.tools.bench.streams import Material
+from pww.tools.bench.systems import Pww
 
 PHRASES = [
     "sakura", "jarvis", "hey orbit", "okay nabu", "hey mycroft", "bumblebee", "grapefruit",

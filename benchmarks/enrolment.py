@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import pww
-from pww.bench.streams import PADDING, Material, Samples
-from pww.enrolment import BadTakeError, Take, enrol
+from pww.enrol import BadTakeError, Take, enrol
+from pww.tools.bench.streams import PADDING, Material, Samples
 
 TAKES, SPARE_TAKES, TRIES = 4, 4, 60
 

@@ -7,9 +7,9 @@ import numpy as np
 import soundfile
 
 from benchmarks.processes import cpu_seconds, megabytes, with_children
-from pww.acoustics import coloured_noise, with_peak
 from pww.audio import SAMPLE_RATE
-from pww.bench.streams import Samples
+from pww.tools.acoustics import coloured_noise, with_peak
+from pww.tools.bench.streams import Samples
 from tests.daemon.running import Running
 from tests.sound_server import SoundServer
 

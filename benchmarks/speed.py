@@ -23,8 +23,8 @@ import pww
 from benchmarks import serve
 from benchmarks.live import time_live
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.bench.rivals import MicroWakeWord, Porcupine
-from pww.bench.streams import Samples
+from pww.tools.bench.rivals import MicroWakeWord, Porcupine
+from pww.tools.bench.streams import Samples
 from tests.journal.support import fill
 
 REPEATS = 3

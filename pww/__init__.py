@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from pww.errors import AudioError, ModelError, PhraseError, PwwError
 
 if TYPE_CHECKING:
-    from pww.detector import Detection, Detector, Observation
-    from pww.phrase import Phrase
-    from pww.spotter import KeywordSpotter, Spot
+    from pww.detect.detector import Detection, Detector, Observation
+    from pww.detect.spotter import KeywordSpotter, Spot
+    from pww.text.phrase import Phrase
 
 __all__ = [
     "AudioError",
@@ -24,12 +24,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Detection": "detector",
-    "Detector": "detector",
-    "KeywordSpotter": "spotter",
-    "Observation": "detector",
-    "Phrase": "phrase",
-    "Spot": "spotter",
+    "Detection": "detect.detector",
+    "Detector": "detect.detector",
+    "KeywordSpotter": "detect.spotter",
+    "Observation": "detect.detector",
+    "Phrase": "text.phrase",
+    "Spot": "detect.spotter",
 }
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.engine import FRAME, ffi, lib
-from pww.model import TABLE_SIZES, Layer, Model
+from pww.model.scoring import ONE, Scoring
+from pww.model.thresholds import thresholds_of
+from pww.model.weights import TABLE_SIZES, Layer, Model
 from pww.phones import BLANK, CLASS_OF, Pronunciation
-from pww.phrase import Phrase
-from pww.scoring import ONE, Scoring
-from pww.thresholds import thresholds_of
+from pww.text.phrase import Phrase
 
 FRAMES_PER_SECOND = lib.PWW_SAMPLE_RATE // FRAME
 ALIGNMENT = 64

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pww.engine import FRAME, ffi, lib
 from pww.engine.native import NativeModel, Search
+from pww.model.scoring import ONE
 from pww.outputs import OUTPUTS
-from pww.scoring import ONE
 
 
 class Hit(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 from pww.engine.native import Search, laid_out
 from pww.export import self_test
 from pww.export.c_source import Code, array, definition, header, string
-from pww.model import Model
+from pww.model.weights import Model
 
 
 def generated_headers(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pww.engine import ffi
 from pww.engine.native import Search
 from pww.export import self_test
-from pww.model import Model
+from pww.model.weights import Model
 
 RAM_BUDGET = 100_000
 # The chip has about 340 KB for static data, and ESP-IDF needs its share.

@@ -8,10 +8,10 @@ from pww.engine.native import Search
 from pww.errors import PhraseError
 from pww.export.headers import generated_headers
 from pww.export.memory import MOST_RAM, RAM_BUDGET, Memory, memory_use
-from pww.model import Model, load_model
-from pww.phrase import MOST_PHRASES, Phrase
+from pww.model.thresholds import caution
+from pww.model.weights import Model, load_model
 from pww.resources import ENGINE_SOURCES, bundled
-from pww.thresholds import caution
+from pww.text.phrase import MOST_PHRASES, Phrase
 
 COMPONENT = "components/pww"
 # The choice in main/Kconfig.projbuild that each name stands for.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pww.engine import FRAME, lib
 from pww.engine.native import native_model
 from pww.engine.stream import engine_logits
-from pww.model import Model
+from pww.model.weights import Model
 
 # One pass of every size.
 FRAMES = sum(range(lib.PWW_BATCH + 1))

@@ -12,7 +12,7 @@ from pwwd.config.document import Mistake, compose, read_text
 from pwwd.config.schema import entries, is_empty, parse_settings
 from pwwd.config.settings import PhraseSettings, phrase_key
 from pwwd.errors import ConfigError
-from pwwd.files import write_atomically
+from pwwd.platform.files import write_atomically
 
 Value = float | str | tuple[str, ...]
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pwwd import paths
 from pwwd.config.settings import PhraseSettings, Settings
 from pwwd.errors import ConfigError
+from pwwd.platform import paths
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_args, get_origin
 from yaml import MappingNode, Node, SafeLoader, ScalarNode, SequenceNode
 
 from pww.errors import PhraseError
-from pww.phrase import MOST_PHRASES
+from pww.text.phrase import MOST_PHRASES
 from pwwd.config.document import Mistake, compose, read_text
 from pwwd.config.settings import PhraseSettings, Settings, phrase_key
 from pwwd.errors import ConfigError

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from pww.phrase import DEFAULT_REFRACTORY, DEFAULT_SENSITIVITY, LONGEST_REFRACTORY, Phrase
+from pww.text.phrase import DEFAULT_REFRACTORY, DEFAULT_SENSITIVITY, LONGEST_REFRACTORY, Phrase
 
 if TYPE_CHECKING:
     from pww import Detector

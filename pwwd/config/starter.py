@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pww.resources import bundled
 from pwwd.errors import ConfigError
-from pwwd.files import write_new
+from pwwd.platform.files import write_new
 
 
 def write_starter(path: Path) -> None:

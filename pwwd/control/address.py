@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pwwd import paths
+from pwwd.platform import paths
 
 VERSION = 1
 

@@ -4,8 +4,8 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pwwd import paths
 from pwwd.errors import ControlError
+from pwwd.platform import paths
 
 
 @contextmanager

@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pwwd import clock, paths
-from pwwd.files import write_atomically
+from pwwd.platform import clock, paths
+from pwwd.platform.files import write_atomically
 
 VERSION = 1
 

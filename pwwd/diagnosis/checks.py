@@ -9,17 +9,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pww.channels import ChannelPicker
+from pww.audio.channels import ChannelPicker
 from pww.errors import PwwError
-from pwwd.capture.devices import Device
-from pwwd.capture.health import ALL_ZEROS, CLIPPED_SHARE, CLIPPING, clipped_share, decibels
-from pwwd.capture.microphone import Samples, require_open
-from pwwd.capture.source import Source
 from pwwd.config import Flags, Settings
 from pwwd.control.client import running
 from pwwd.control.pause import Pause
 from pwwd.errors import MicrophoneError, ServiceError
-from pwwd.service.unit import LISTENER, SERVER, systemctl
+from pwwd.platform.sound.devices import Device
+from pwwd.platform.unit import LISTENER, SERVER, systemctl
+from pwwd.sources.capture import Source
+from pwwd.sources.health import ALL_ZEROS, CLIPPED_SHARE, CLIPPING, clipped_share, decibels
+from pwwd.sources.microphone import Samples, require_open
 
 LISTEN_SECONDS = 2
 FAINT_DB = -60

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from pwwd import clock
+from pwwd.platform import clock
 
 BAR_WIDTH = 30
 TEXT_WIDTH = 57

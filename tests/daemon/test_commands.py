@@ -13,10 +13,10 @@ from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
 from pww import Detection
-from pwwd.actions import echoes, job, scheduler
-from pwwd.actions.dispatcher import Dispatcher
-from pwwd.actions.echoes import Echo, EchoGuard
 from pwwd.config import PhraseSettings, Settings
+from pwwd.sinks.command import echoes, job, scheduler
+from pwwd.sinks.command.dispatcher import Dispatcher
+from pwwd.sinks.command.echoes import Echo, EchoGuard
 from tests.daemon.running import PHRASE, lines
 from tests.sound_server import wait_for
 

@@ -12,7 +12,7 @@ import soundfile
 import soxr
 
 from pww.audio import SAMPLE_RATE
-from pwwd.commands._duration import parse_duration
+from pwwd.cli._duration import parse_duration
 from tests.daemon.running import PHRASE, lines, pwwd, refusal, write_config
 from tests.sound_server import wait_for
 
@@ -82,7 +82,7 @@ def test_it_loads_no_sound_library_and_nothing_of_the_live_listener(env, speech)
     result = pwwd(env | {"PYTHONPROFILEIMPORTTIME": "1"}, *HEAR, "--input", speech)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "numpy" in imported
-    assert not imported & {"sounddevice", "loguru", "yaml", "onnxruntime", "pwwd.journal"}
+    assert not imported & {"sounddevice", "loguru", "yaml", "onnxruntime", "pwwd.sinks.journal"}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

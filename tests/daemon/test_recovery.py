@@ -9,13 +9,13 @@ import pytest
 from loguru import logger
 
 from pww.audio import SAMPLE_RATE, read_audio
-from pwwd.capture.devices import Device, Unavailable, named, same_as
-from pwwd.capture.health import ALL_ZEROS, CLIPPING, Health
-from pwwd.capture.source import Source
 from pwwd.config import Flags, PhraseSettings
-from pwwd.listening.live import Listener
-from pwwd.listening.pace import Pace
-from pwwd.signals import Signals
+from pwwd.daemon.live import Listener
+from pwwd.daemon.pace import Pace
+from pwwd.platform.signals import Signals
+from pwwd.platform.sound.devices import Device, Unavailable, named, same_as
+from pwwd.sources.capture import Source
+from pwwd.sources.health import ALL_ZEROS, CLIPPING, Health
 from tests.daemon.running import PHRASE, pwwd, refusal
 
 HEAR = ("--phrase", PHRASE, "--no-verify", "--json")

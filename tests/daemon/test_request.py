@@ -6,9 +6,9 @@ import soundfile
 import soxr
 
 from pww.audio import SAMPLE_RATE
-from pwwd.actions.request import LEAD_SECONDS, Request
-from pwwd.capture.chime import CHIME_RATE, NOTES_HZ, chime
 from pwwd.config import RecordingSettings
+from pwwd.pipeline.request import LEAD_SECONDS, Request
+from pwwd.platform.sound.chime import CHIME_RATE, NOTES_HZ, chime
 from tests.daemon.running import PHRASE, lines, pwwd, write_config
 from tests.sound_server import wait_for
 

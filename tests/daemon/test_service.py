@@ -59,7 +59,7 @@ def test_flags_are_not_silently_left_out_of_the_service(env, calls):
 
 def test_the_log_gives_journald_each_line_with_its_priority(env, tmp_path):
     code = (
-        "from loguru import logger; from pwwd.log import set_up_logging; set_up_logging();"
+        "from loguru import logger; from pwwd.platform.log import set_up_logging; set_up_logging();"
         "logger.info('one {}', '<red>'); logger.warning('two')"
     )
     with (tmp_path / "journal").open("w") as stream:

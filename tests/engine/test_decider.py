@@ -4,7 +4,7 @@ import pytest
 
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Stream, to_native_logits
-from pww.model import load_model
+from pww.model.weights import load_model
 from tests.engine.logits import logits, say
 
 ON, OFF = "L AY T S . AA N", "L AY T S . AA F"

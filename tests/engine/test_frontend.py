@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from pww.audio import read_audio
 from pww.engine import ffi, lib
 from pww.engine.frontend import features, make_tables
-from pww.model import load_model
+from pww.model.weights import load_model
 from tests.engine.signals import SECOND, hostile_audio
 
 TABLES = make_tables()

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pww
-from pww.model import DEFAULT_MODEL, MAGIC, PREFIX, VERSION, Model, load_model
-from pww.verifier import DEFAULT_VERIFIER, Verifier
+from pww.detect.verifier import DEFAULT_VERIFIER, Verifier
+from pww.model.weights import DEFAULT_MODEL, MAGIC, PREFIX, VERSION, Model, load_model
 
 FILE = DEFAULT_MODEL.read_bytes()
 BODY = FILE[PREFIX.size :]

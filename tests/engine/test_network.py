@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 
 from pww.audio import read_audio
+from pww.detect.verifier import DEFAULT_VERIFIER
 from pww.engine import ffi, lib
 from pww.engine.frontend import features
 from pww.engine.native import Search, kernels, native_model
 from pww.engine.stream import Stream, engine_logits
-from pww.model import DEFAULT_MODEL, load_model
-from pww.phrase import Phrase
-from pww.reference import integer_logits
-from pww.verifier import DEFAULT_VERIFIER
+from pww.model.weights import DEFAULT_MODEL, load_model
+from pww.text.phrase import Phrase
+from pww.tools.reference import integer_logits
 from tests.engine.signals import SECOND, hostile_audio
 
 

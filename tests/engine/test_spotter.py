@@ -10,11 +10,11 @@ import pww
 from pww.engine import lib
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Stream, to_native_logits
-from pww.model import load_model
+from pww.model.scoring import Scoring
+from pww.model.thresholds import threshold
+from pww.model.weights import load_model
 from pww.outputs import OUTPUTS, WORD_END
 from pww.phones import CLASS_OF, CLASSES
-from pww.scoring import Scoring
-from pww.thresholds import threshold
 from tests.engine.logits import SAKURA, logits, say
 
 SAID = say(SAKURA)

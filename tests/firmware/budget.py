@@ -14,7 +14,7 @@ from pww import Phrase
 from pww.engine import lib
 from pww.export import make_project, write_project
 from pww.export.memory import CODE_BYTES
-from pww.model import load_model
+from pww.model.weights import load_model
 from tests.firmware.toolchains import HELPERS, LIKE_S3, component_sources, includes, run
 
 FRAMES_PER_PASS = 4

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pww import Detection, Detector
-from pww.detector import DECIBELS
+from pww.detect.detector import DECIBELS
 from pww.export.memory import APPLICATION_RAM
 from tests.firmware.conftest import AWKWARD, PHRASES
 from tests.firmware.toolchains import HELPERS, HOST, includes, require, run

@@ -2,7 +2,7 @@
 
 from pww.engine.native import Search
 from pww.export.memory import RAM_BUDGET, memory_use
-from pww.model import load_model
+from pww.model.weights import load_model
 from tests.firmware import budget
 from tests.firmware.conftest import PHRASES
 from tests.firmware.toolchains import LX106, component_sources, includes, run

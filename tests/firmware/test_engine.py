@@ -10,7 +10,7 @@ import pytest
 from pww.engine import lib
 from pww.engine.native import Search, native_model
 from pww.engine.stream import Hit, Stream, engine_logits
-from pww.model import load_model
+from pww.model.weights import load_model
 from tests.firmware.conftest import PHRASES
 from tests.firmware.toolchains import (
     AARCH64,

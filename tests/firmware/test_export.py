@@ -10,13 +10,13 @@ import pytest
 from click.testing import CliRunner
 
 from pww import Phrase
-from pww.commands.export import command
+from pww.cli.export import command
 from pww.engine.native import to_fixed
 from pww.errors import PhraseError
 from pww.export import make_project, write_project
 from pww.export.folder import RECORD, ExportError
+from pww.model.thresholds import threshold
 from pww.resources import ENGINE_SOURCES
-from pww.thresholds import threshold
 
 PHRASES_H = "components/pww/generated/phrases.h"
 

@@ -13,12 +13,12 @@ from click.testing import CliRunner
 
 from pww import Detector
 from pww.audio import read_audio
-from pww.model import load_model
+from pww.model.weights import load_model
 from pwwd.cli import pwwd
-from pwwd.journal import changes
-from pwwd.journal.database import writing
-from pwwd.journal.queries import Selection, Tally, viewing
-from pwwd.journal.records import Entry, Setup, day_of
+from pwwd.sinks.journal import changes
+from pwwd.sinks.journal.database import writing
+from pwwd.sinks.journal.queries import Selection, Tally, viewing
+from pwwd.sinks.journal.records import Entry, Setup, day_of
 from tests.sound_server import private_environment, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from pww import Detector
 from pww.errors import PwwError
-from pwwd.journal import JournalError, Limits, Recorder
-from pwwd.journal.database import FILE_NAME
-from pwwd.journal.records import Entry, Setup
+from pwwd.sinks.journal import JournalError, Limits, Recorder
+from pwwd.sinks.journal.database import FILE_NAME
+from pwwd.sinks.journal.records import Entry, Setup
 from tests.journal.support import PHRASE, fill, total
 
 fuzz = settings(

@@ -5,7 +5,7 @@ import signal
 import pytest
 import soundfile
 
-from pwwd.journal.clips import Clips
+from pwwd.sinks.journal.clips import Clips
 from tests.journal.support import PHRASE, Home, fill, spoken, total
 from tests.sound_server import SoundServer, wait_for
 

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from pww import Detection, Detector
-from pww.phrase import Phrase
-from pwwd.journal import Limits, Recorder, changes
-from pwwd.journal.clips import Clips
-from pwwd.journal.database import FILE_NAME, writing
+from pww.text.phrase import Phrase
+from pwwd.sinks.journal import Limits, Recorder, changes
+from pwwd.sinks.journal.clips import Clips
+from pwwd.sinks.journal.database import FILE_NAME, writing
 from tests.journal.support import PHRASE, ROOT, entries, fill, spoken, total
 from tests.sound_server import wait_for
 
@@ -101,8 +101,8 @@ WRITER = """
 import resource, sys, types, numpy
 from pathlib import Path
 from pww import Detection
-from pww.phrase import Phrase
-from pwwd.journal import Limits, Recorder
+from pww.text.phrase import Phrase
+from pwwd.sinks.journal import Limits, Recorder
 
 detector = types.SimpleNamespace(phrases=(Phrase("a b"),), model_id="m", verify=True)
 recorder = Recorder(Path(sys.argv[1]), Limits(save_clips=True, clips_mb=1))

@@ -4,11 +4,11 @@ from html.parser import HTMLParser
 
 import pytest
 
-from pwwd.journal import JournalError
-from pwwd.journal.changes import set_outcome
-from pwwd.journal.clips import Clips
-from pwwd.journal.database import writing
-from pwwd.journal.rates import poisson_interval
+from pwwd.sinks.journal import JournalError
+from pwwd.sinks.journal.changes import set_outcome
+from pwwd.sinks.journal.clips import Clips
+from pwwd.sinks.journal.database import writing
+from pwwd.sinks.journal.rates import poisson_interval
 from tests.journal.support import fill
 
 HOSTILE = '"><script>alert(1)</script><img src=x>{{7*7}}'

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 
 from pww import Detector
-from pww.phrase import Phrase
-from pww.thresholds import threshold
+from pww.model.thresholds import threshold
+from pww.text.phrase import Phrase
 from pwwd.config import Flags
 from tests.journal.support import PHRASE, fill, spoken
 

@@ -7,7 +7,7 @@ import soxr
 
 import pww
 from pww.audio import read_audio, stream_audio
-from pww.channels import ChannelPicker
+from pww.audio.channels import ChannelPicker
 
 TIME = np.arange(12 * 16_000) / 16_000
 TONE = 0.3 * np.sin(2 * np.pi * (200 + 40 * TIME) * TIME)

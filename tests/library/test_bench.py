@@ -5,12 +5,12 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
-from pww.bench.measure import measure
-from pww.bench.streams import STANDARD, Material
-from pww.bench.systems import Event
 from pww.cli import pww
 from pww.errors import PwwError
-from pww.recordings import read_recordings
+from pww.tools.bench.measure import measure
+from pww.tools.bench.streams import STANDARD, Material
+from pww.tools.bench.systems import Event
+from pww.tools.recordings import read_recordings
 
 
 @pytest.fixture(scope="module")

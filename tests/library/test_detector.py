@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pww
-from pww.thresholds import threshold, thresholds_of
+from pww.model.thresholds import threshold, thresholds_of
 
 PHRASE = "smart mirror"
 BOTH_MODES = pytest.mark.parametrize("verify", [False, True])

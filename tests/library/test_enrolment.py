@@ -8,8 +8,8 @@ import soundfile
 import yaml
 
 import pww
-from pww.commonness.soundalikes import soundalikes
-from pww.enrolment import BadTakeError, Take, enrol, next_utterance
+from pww.enrol import BadTakeError, Take, enrol, next_utterance
+from pww.text.soundalikes import soundalikes
 from tests.library.test_hearing import count
 from tests.sound_server import SoundServer, private_environment
 

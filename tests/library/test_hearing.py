@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pww
-from pww.acoustics import add_noise, with_peak
 from pww.audio import read_audio
+from pww.tools.acoustics import add_noise, with_peak
 
 SECOND = 16_000
 BOTH_MODES = pytest.mark.parametrize("verify", [False, True])

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import pww
-from pww.commonness.everyday import everyday_words
+from pww.model.thresholds import threshold, thresholds_of
 from pww.phones import CLASSES, parse_phones
-from pww.thresholds import threshold, thresholds_of
+from pww.text.everyday import everyday_words
 
 PERFECT_HEARING = np.eye(CLASSES, dtype=np.float32)
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from pww.phrase import Phrase
+from pww.text.phrase import Phrase
 
 
 def phones(*arguments):

@@ -3,14 +3,14 @@ import zipfile
 import pytest
 
 from pww.errors import ModelError
-from pww.pronounce.lexicon import LEXICON, look_up, read_part
-from pww.pronounce.spelling import PARTS, SpellingModel
+from pww.text.lexicon import LEXICON, look_up, read_part
+from pww.text.spelling import PARTS, SpellingModel
 
 
 @pytest.fixture(scope="module")
 def cmudict():
     pytest.importorskip("pocketsphinx", reason="CMUdict's source comes with the train extra")
-    from pww.training.lexicon.cmudict import read_cmudict
+    from pww.tools.training.lexicon.cmudict import read_cmudict
 
     return read_cmudict()
 
@@ -26,7 +26,7 @@ def test_the_shipped_file_has_every_variant(sample):
 
 
 def test_training_writes_a_model_that_has_learnt(sample, tmp_path):
-    from pww.training.lexicon.build import build_lexicon
+    from pww.tools.training.lexicon.build import build_lexicon
 
     path = tmp_path / "lexicon.zip"
     build_lexicon(sample, path)
@@ -36,7 +36,7 @@ def test_training_writes_a_model_that_has_learnt(sample, tmp_path):
 
 
 def test_held_out_words_are_really_unseen(sample):
-    from pww.training.lexicon.build import measure
+    from pww.tools.training.lexicon.build import measure
 
     alone, first, closest = measure(sample)
     # From so few words a model gets about half right; it would know nearly all that it had seen.
@@ -46,7 +46,7 @@ def test_held_out_words_are_really_unseen(sample):
 
 @pytest.mark.usefixtures("cmudict")
 def test_error_rates_take_the_closest_pair():
-    from pww.training.lexicon.build import error_rates
+    from pww.tools.training.lexicon.build import error_rates
 
     truth = {"cat": [("K", "AE", "T")], "the": [("DH", "AH"), ("DH", "IY")]}
     guesses = {"cat": [("S", "AE"), ("S",)], "the": [("TH",), ("DH", "IY")]}

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from pww.errors import PhraseError
 from pww.phones import parse_phones, spoken
-from pww.pronounce import in_dictionary, pronounce, pronounce_word
+from pww.text.lexicon import in_dictionary
+from pww.text.pronunciation import pronounce, pronounce_word
 
 fuzz = settings(derandomize=True, database=None, max_examples=150, deadline=timedelta(seconds=10))
 
@@ -134,9 +135,11 @@ def test_latin_text_is_always_pronounced_whatever_its_case(text):
 
 
 def test_no_training_library_is_loaded():
-    code = "import sys, pww.pronounce as p; p.pronounce('hey zorblax'); print(*sys.modules)"
+    code = (
+        "import sys, pww.text.pronunciation as p; p.pronounce('hey zorblax'); print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "pww.pronounce.spelling" in loaded
+    assert "pww.text.spelling" in loaded
     assert not {"torch", "pocketsphinx"} & set(loaded)
 
 

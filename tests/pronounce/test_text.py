@@ -1,7 +1,7 @@
 import pytest
 
-from pww.pronounce import pronounce, words
-from pww.pronounce.text import readings
+from pww.text.normalise import readings, words
+from pww.text.pronunciation import pronounce
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from wyoming.audio import AudioChunk, AudioStart
 from wyoming.info import Describe
 
-from pwwd.server import wire
+from pwwd.sources.wyoming import wire
 from tests.server.support import chunks, connected, encoded, exchange, names, start, stream
 from tests.sound_server import wait_for
 

@@ -8,7 +8,7 @@ from wyoming.wake import Detect, Detection
 
 from pww import Detector
 from pwwd.config import PhraseSettings, Settings
-from pwwd.server.catalogue import Catalogue
+from pwwd.sources.wyoming.catalogue import Catalogue
 from tests.journal.support import PHRASE, spoken
 from tests.server.support import PLAIN, chunks, connected, exchange, names, stream
 from tests.sound_server import wait_for

@@ -9,9 +9,9 @@ from zeroconf import Zeroconf
 
 from pwwd.config import ServeSettings
 from pwwd.errors import ConfigError
-from pwwd.journal.clips import Clips
-from pwwd.server import discovery
-from pwwd.server.endpoint import listening_at
+from pwwd.sinks.journal.clips import Clips
+from pwwd.sources.wyoming import discovery
+from pwwd.sources.wyoming.endpoint import listening_at
 from tests.journal.support import total
 from tests.server.support import chunks, connected, encoded, exchange, names, start, stream
 from tests.sound_server import wait_for

@@ -13,27 +13,27 @@ import pytest
 from click.testing import CliRunner
 
 from pww.cli import pww
+from pww.detect.verifier import DEFAULT_VERIFIER, Verifier, shared_verifier
 from pww.engine.frontend import features
 from pww.errors import ModelError, PwwError
-from pww.model import DEFAULT_MODEL, load_model
+from pww.model.weights import DEFAULT_MODEL, load_model
 from pww.outputs import FRAME_HEAD, OUTPUTS
-from pww.recordings import read_recordings
-from pww.reference import integer_logits
-from pww.verifier import DEFAULT_VERIFIER, Verifier, shared_verifier
+from pww.tools.recordings import read_recordings
+from pww.tools.reference import integer_logits
 
 torch = pytest.importorskip("torch", reason="needs the `train` extra")
 
-from pww.training.data.align import align  # noqa: E402
-from pww.training.data.corpus import Corpus  # noqa: E402
-from pww.training.data.examples import Examples  # noqa: E402
-from pww.training.data.speech import cut_words, draw_out  # noqa: E402
-from pww.training.data.teacher import SoftLabels, hear_all  # noqa: E402
-from pww.training.int8 import quantize  # noqa: E402
-from pww.training.int8.verifier_export import export_verifier  # noqa: E402
-from pww.training.networks.loss import losses  # noqa: E402
-from pww.training.networks.tcn import Tcn  # noqa: E402
-from pww.training.networks.train import load_network  # noqa: E402
-from pww.training.networks.whisper import WhisperPhones  # noqa: E402
+from pww.tools.training.data.align import align  # noqa: E402
+from pww.tools.training.data.corpus import Corpus  # noqa: E402
+from pww.tools.training.data.examples import Examples  # noqa: E402
+from pww.tools.training.data.speech import cut_words, draw_out  # noqa: E402
+from pww.tools.training.data.teacher import SoftLabels, hear_all  # noqa: E402
+from pww.tools.training.int8 import quantize  # noqa: E402
+from pww.tools.training.int8.verifier_export import export_verifier  # noqa: E402
+from pww.tools.training.networks.loss import losses  # noqa: E402
+from pww.tools.training.networks.tcn import Tcn  # noqa: E402
+from pww.tools.training.networks.train import load_network  # noqa: E402
+from pww.tools.training.networks.whisper import WhisperPhones  # noqa: E402
 from tests.engine.logits import logits, say  # noqa: E402
 
 NOUNS = [

@@ -1,0 +1,101 @@
+"""`pww bench`"""
+
+from pathlib import Path
+
+import click
+
+from pww.cli._common import EXISTING, NEW_FILE, require
+from pww.tools.bench.measure import measure
+from pww.tools.bench.plot import plot
+from pww.tools.bench.rivals import RIVALS
+from pww.tools.bench.streams import STANDARD, Material
+from pww.tools.bench.systems import Pww, System
+from pww.tools.bench.tables import tables
+
+
+@click.command()
+@click.option(
+    "--phrases",
+    type=EXISTING,
+    required=True,
+    help="A folder for each phrase, named after it, inside this one; or a manifest.",
+)
+@click.option(
+    "--background", type=EXISTING, required=True, help="Hours of speech without the phrases."
+)
+@click.option("--noise", type=EXISTING, required=True, help="Recordings to mix in.")
+@click.option("--music", type=EXISTING, help="Recordings for the music condition.")
+@click.option(
+    "--conditions",
+    is_flag=True,
+    help="Also try clean, 0 dB, reverberant, music, babble and 8 kHz audio.",
+)
+@click.option(
+    "--rival",
+    "rivals",
+    type=click.Choice(list(RIVALS), False),
+    multiple=True,
+    help="Run this engine too. Repeatable.",
+)
+@click.option(
+    "--clips",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Use only this many recordings of each phrase.",
+)
+@click.option(
+    "--hours",
+    type=click.FloatRange(0, min_open=True),
+    metavar="HOURS",
+    help="Use only this much background.",
+)
+@click.option("--model", metavar="FILE", help="A model file, in place of the one that ships.")
+@click.option(
+    "--plot",
+    "picture",
+    type=NEW_FILE,
+    help="Draw misses against false accepts in this PNG or SVG file.",
+)
+def command(
+    phrases: Path,
+    background: Path,
+    noise: Path,
+    music: Path | None,
+    conditions: bool,
+    rivals: tuple[str, ...],
+    clips: int | None,
+    hours: float | None,
+    model: str | None,
+    picture: Path | None,
+) -> None:
+    """Measure misses, false accepts, delay and CPU time.
+
+    Each PATH is a folder of audio files, one such file, a .jsonl manifest or a Common Voice .tsv.
+    """
+    with require("rivals" if rivals else "bench"):
+        import pocketsphinx  # noqa: F401
+
+        if picture:
+            import matplotlib  # noqa: F401
+        systems: list[System] = [
+            Pww(True, model),
+            Pww(False, model),
+            *(RIVALS[name]() for name in rivals),
+        ]
+    if picture and (picture.suffix.lower() not in (".png", ".svg") or not picture.parent.is_dir()):
+        raise click.UsageError("--plot needs a .png or .svg file in a folder that exists.")
+    material = Material(phrases, background, noise, music, clips, hours)
+    if material.unreadable:
+        click.echo(f"Left out {material.unreadable} unreadable files.", err=True)
+    names, stream = list(material.phrases), material.background_stream()
+    chosen = material.conditions() if conditions else [STANDARD]
+    results = []
+    for system in systems:
+        if any(map(system.knows, names)):
+            results.append(measure(system, material, stream, chosen))
+        else:
+            click.echo(f"{system.name} has a model for none of these phrases.", err=True)
+    background_hours = stream.seconds / 3600
+    click.echo(tables(results, names, chosen, background_hours))
+    if picture:
+        plot(results, names, background_hours, picture)

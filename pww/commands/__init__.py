@@ -1,1 +1,0 @@
-"""The subcommands of `pww`, one a module."""

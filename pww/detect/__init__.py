@@ -1,0 +1,1 @@
+"""`Detector`, `KeywordSpotter` and the judges of the engine's candidates."""

@@ -1,6 +1,0 @@
-"""Finds the phones that fit a few recordings of a phrase."""
-
-from pww.enrolment.fit import Enrolment, enrol
-from pww.enrolment.takes import BadTakeError, Take, next_utterance
-
-__all__ = ["BadTakeError", "Enrolment", "Take", "enrol", "next_utterance"]

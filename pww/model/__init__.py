@@ -1,0 +1,1 @@
+"""The model bundle: networks, scoring and calibration that were fitted together."""

@@ -1,0 +1,86 @@
+"""What `pww fit` measured of a model, and keeps in its file."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pww.model.features import Features
+from pww.model.scoring import Scoring
+from pww.model.sounds import PhoneStatistics
+from pww.phones import CLASSES
+
+Scored = TypeVar("Scored", float, NDArray[np.float64])
+
+
+def verified_score[Scored: (float, NDArray[np.float64])](
+    engine: Scored, verifier: Scored, engine_share: float
+) -> Scored:
+    return engine_share * engine + (1 - engine_share) * verifier
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Predicts a threshold from a phrase's features, within what real utterances allow."""
+
+    weights: tuple[float, ...]
+    # Each is (a, b), for a + b x phones. Looser than the first gains nothing and lets part of a
+    # phrase through; stricter than the second misses too much of what is said.
+    loosest: tuple[float, ...] = (-8, -4)
+    strictest: tuple[float, ...] = (-3, -1.5)
+
+    def __post_init__(self) -> None:
+        sizes = len(self.weights), len(self.loosest), len(self.strictest)
+        if sizes != (len(Features._fields), 2, 2):
+            raise ValueError("a threshold fit has the wrong size")
+        if not all(abs(x) < 1e4 for x in (*self.weights, *self.loosest, *self.strictest)):
+            raise ValueError("a threshold fit is out of range")
+
+    def wanted(self, features: Features) -> float:
+        """What would meet the rate of false accepts, however much it missed."""
+        return sum(weight * value for weight, value in zip(self.weights, features, strict=True))
+
+    def allowed(self, features: Features, strictest: bool = False) -> float:
+        low, high = (a + b * features.phones for a, b in (self.loosest, self.strictest))
+        return max(high if strictest else min(self.wanted(features), high), low)
+
+
+def _by_length(offset: float) -> Fit:
+    return Fit((offset, -4.4, 0, 0, 0, 0))
+
+
+def _no_statistics() -> PhoneStatistics:
+    return PhoneStatistics.of(np.full((CLASSES, CLASSES), 1 / CLASSES), np.eye(CLASSES))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The defaults are rough, for a model that has not been fitted yet.
+
+    `engine` and `verified` each hold the fits for sensitivities 1 and 0.5.
+    """
+
+    propose: Fit = field(default_factory=lambda: _by_length(-4))
+    engine: tuple[Fit, ...] = (_by_length(5), _by_length(13))
+    verified: tuple[Fit, ...] = (_by_length(5), _by_length(13))
+    statistics: PhoneStatistics = field(default_factory=_no_statistics)
+    verifier_scoring: Scoring = field(default_factory=lambda: Scoring(spike_weight=0.1))
+    engine_share: float = 0.3
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Calibration:
+        def fit(values: dict[str, Any]) -> Fit:
+            return Fit(**{name: tuple(numbers) for name, numbers in dict(values).items()})
+
+        (engine_loose, engine), (verified_loose, verified) = stored["engine"], stored["verified"]
+        if not 0 <= stored["engine_share"] <= 1:
+            raise ValueError("engine_share must be from 0 to 1")
+        return cls(
+            fit(stored["propose"]),
+            (fit(engine_loose), fit(engine)),
+            (fit(verified_loose), fit(verified)),
+            PhoneStatistics(**stored["statistics"]),
+            Scoring(**stored["verifier_scoring"]),
+            stored["engine_share"],
+        )

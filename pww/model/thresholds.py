@@ -1,0 +1,114 @@
+"""From a sensitivity to the score that a phrase must reach, predicted from its phones."""
+
+from dataclasses import dataclass
+
+from pww.errors import PhraseError
+from pww.model.features import features_of
+from pww.model.weights import Model, load_model
+from pww.phones import spoken
+from pww.text import everyday
+from pww.text.lexicon import in_dictionary
+from pww.text.normalise import words
+from pww.text.phrase import Phrase
+
+# The engine's scores stop a little below this.
+LOWEST_SCORE = -120.0
+# False accepts per hour of non-stop speech, at sensitivities 1 and 0.5.
+LOOSE_RATE, DEFAULT_RATE = 5.0, 0.2
+# Sensitivity 0 is this share of the way from a perfect score to the default threshold.
+STRICTEST_SHARE = 0.4
+LEAST_STEP = 1.0
+# A phrase that people say this often an hour anyway fires only when it is said clearly.
+EVERYDAY_RATE = 2
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """One phrase's, for one mode."""
+
+    # What each pronunciation's score is lowered by, so that one threshold suits them all.
+    # Otherwise the one most like everyday speech would set the threshold for the rest.
+    handicaps: tuple[float, ...]
+    propose: float
+    loose: float
+    default: float
+    # What the two would have to be to meet their rates, however much that missed.
+    wanted_loose: float
+    wanted_default: float
+    said_per_hour: float
+    is_risky: bool  # no threshold makes the phrase both safe and easy to say
+
+    def at(self, sensitivity: float) -> float:
+        return self.default + (0.5 - sensitivity) * self._slope(sensitivity > 0.5)
+
+    def sensitivity_at(self, score: float) -> float:
+        return 0.5 - (score - self.default) / self._slope(score < self.default)
+
+    def false_accepts_per_hour(self, sensitivity: float) -> float:
+        """An estimate, for non-stop speech."""
+        step = max(self.wanted_default - self.wanted_loose, LEAST_STEP)
+        steps = (self.wanted_default - self.at(sensitivity)) / step
+        return (
+            float(DEFAULT_RATE * (LOOSE_RATE / DEFAULT_RATE) ** min(steps, 2)) + self.said_per_hour
+        )
+
+    def _slope(self, looser: bool) -> float:
+        return 2 * (self.default - self.loose if looser else -self.default * (1 - STRICTEST_SHARE))
+
+
+def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> Thresholds:
+    calibration = (model or load_model()).calibration
+    loose_fit, default_fit = calibration.verified if verify else calibration.engine
+    variants = features_of(phrase.text, phrase.pronunciations, calibration.statistics)
+    own = [default_fit.allowed(features) for features in variants]
+    handicaps = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
+    likeliest, rarest = variants[0], variants[handicaps.index(0)]
+
+    said_per_hour = _said_per_hour(phrase)
+    is_everyday = said_per_hour >= EVERYDAY_RATE
+    strictest = default_fit.allowed(likeliest, strictest=True) - handicaps[0]
+    default = _in_range(strictest if is_everyday else min(own))
+    loose = min(_in_range(loose_fit.allowed(rarest)), default - LEAST_STEP)
+    return Thresholds(
+        handicaps=handicaps,
+        propose=_in_range(calibration.propose.allowed(rarest)) if verify else loose,
+        loose=loose,
+        default=default,
+        wanted_loose=loose_fit.wanted(likeliest) - handicaps[0],
+        wanted_default=default_fit.wanted(likeliest) - handicaps[0],
+        said_per_hour=said_per_hour,
+        is_risky=is_everyday or default_fit.wanted(likeliest) > own[0],
+    )
+
+
+def threshold(phrase: Phrase, verify: bool, model: Model | None = None) -> float:
+    """A detection scores this or more."""
+    return thresholds_of(phrase, verify, model).at(phrase.sensitivity)
+
+
+def caution(phrase: Phrase, verify: bool, model: Model | None = None) -> str | None:
+    if not thresholds_of(phrase, verify, model).is_risky:
+        return None
+    return (
+        f"{phrase.text!r} is short or sounds like everyday speech, so it gets a strict threshold, "
+        "and may still fire by mistake: add a word, or see `pwwd check`"
+    )
+
+
+def _in_range(score: float) -> float:
+    return min(max(score, LOWEST_SCORE + LEAST_STEP), -LEAST_STEP)
+
+
+def _said_per_hour(phrase: Phrase) -> float:
+    """With other phones than the spelling's, the text is only a name."""
+    rate = everyday.said_per_hour(phrase.text)
+    if not phrase.phones:
+        return rate
+    # Looking the words up first saves loading the spelling model for a name.
+    if not all(map(in_dictionary, words(phrase.text))):
+        return 0
+    try:
+        spelt = Phrase(phrase.text).pronunciations
+    except PhraseError:
+        return 0
+    return rate if {*map(spoken, spelt)} & {*map(spoken, phrase.pronunciations)} else 0

@@ -1,0 +1,102 @@
+"""From text, however it is typed, to the words that a person would say."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+from pww.text import numbers
+from pww.text.lexicon import look_up
+from pww.text.word import spell_out
+
+_APOSTROPHES = "`\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032"
+# What Unicode's own decomposition leaves alone, or gets wrong for speech.
+_PLAIN = {
+    "æ": "ae", "œ": "oe", "þ": "th", "ð": "th", "ŋ": "ng", "ə": "e", "\u0131": "i",
+    "½": " half ", "¼": " quarter ", "¾": " three quarters ", "°": " degrees ",
+    **dict.fromkeys(_APOSTROPHES, "'"),
+}  # fmt: skip
+_SIGNS = {"&": "and", "+": "plus", "@": "at", "%": "percent", "=": "equals", "#": "number"}
+_CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
+# Written out, so that both spellings are one phrase and the everyday meaning comes first.
+_ABBREVIATIONS = {
+    "dr": ["doctor", "drive"], "mr": ["mister"], "ok": ["okay"], "st": ["saint", "street"],
+    "vs": ["versus", "vs"], "n": ["n", "an"],  # "rock 'n' roll"
+}  # fmt: skip
+_KEPT = "'.,:" + "".join(_SIGNS) + "".join(_CURRENCIES)
+
+_LETTER = rf"[^ 0-9{_KEPT}]"
+_TOKEN = re.compile(
+    rf"""
+      (?P<initials> [a-z] (?: \.[a-z] (?!{_LETTER}) )+ (?:\.?'s\b)? )
+    | (?P<word> {_LETTER}+ (?: '{_LETTER}+ )* )
+    | (?P<hour> [0-9]{{1,2}} ) :00 (?![0-9])
+    | (?P<currency> [$£€] )?
+      (?P<digits> [1-9][0-9]{{0,2}} (?: ,[0-9]{{3}} (?![0-9]) )+ | [0-9]+ )
+      (?: \.(?P<fraction> [0-9]+ ) | (?: (?P<ordinal> st|nd|rd|th ) | (?P<plural> '?s ) ) \b )?
+    | (?P<sign> [&+@%=] | \#(?=[0-9]) )
+    """,
+    re.VERBOSE,
+)
+
+
+def words(text: str) -> list[str]:
+    """The likeliest reading. Words in other scripts are kept, so any two texts can be compared."""
+    return [word for choices in readings(text) for word in choices[0].split()]
+
+
+def readings(text: str) -> Iterator[list[str]]:
+    """For each piece of the text in turn, the ways to read it aloud, the likeliest first."""
+    for token in _TOKEN.finditer("".join(map(_fold, unicodedata.normalize("NFC", text)))):
+        if token["word"]:
+            yield _ABBREVIATIONS.get(token["word"], [token["word"]])
+        elif token["initials"]:
+            yield _read_initials(token["initials"])
+        elif token["sign"]:
+            yield [_SIGNS[token["sign"]]]
+        elif token["hour"]:
+            yield numbers.read_full_hour(token["hour"])
+        else:
+            yield _read_digits(token)
+            if token["currency"]:
+                yield [_CURRENCIES[token["currency"]] + ("" if token["digits"] == "1" else "s")]
+
+
+@lru_cache(maxsize=1024)
+def _fold(character: str) -> str:
+    """Lower case without accents; a space for whatever only separates words."""
+    lower = character.casefold()
+    category, name = unicodedata.category(character), unicodedata.name(character, "")
+    if lower in _PLAIN:
+        return _PLAIN[lower]
+    if category == "Cf" or name.startswith(("COMBINING", "VARIATION")):
+        return ""
+    if category == "Nd":
+        return str(unicodedata.decimal(character))
+    if category == "So":  # Emoji and the like; a trade mark would decompose into letters.
+        return " "
+    parts = unicodedata.normalize("NFKD", lower)
+    if parts != character and (parts[0].isascii() or "LATIN" in name or category[0] != "L"):
+        return "".join(map(_fold, parts))
+    if stroked := re.match(r"LATIN SMALL LETTER (\w) WITH", name):
+        return stroked[1].lower()
+    return lower if category[0] in "LMN" or character in _KEPT else " "
+
+
+def _read_initials(initials: str) -> list[str]:
+    """Dots mark letter names ("I.T."), unless the letters make an acronym ("N.A.S.A.")."""
+    letters, apostrophe, s = initials.replace(".", "").partition("'")
+    joined, apart = letters + apostrophe + s, " ".join(letters) + apostrophe + s
+    entry = look_up(letters)
+    if entry and spell_out(letters) in entry.pronunciations:
+        return _ABBREVIATIONS.get(joined, [joined])
+    return [joined, apart] if len(letters) > 3 else [apart]
+
+
+def _read_digits(token: re.Match[str]) -> list[str]:
+    digits = token["digits"].replace(",", "")
+    if token["fraction"]:
+        return numbers.read_decimal(digits, token["fraction"])
+    if token["ordinal"]:
+        return numbers.read_ordinal(digits)
+    return numbers.read_plural(digits) if token["plural"] else numbers.read_number(digits)

@@ -1,0 +1,97 @@
+"""The pronunciations of one word: from the dictionary if it is there, else from its spelling."""
+
+import re
+
+from pww.phones import VOWELS, Pronunciation, spoken
+from pww.text.compounds import best_split
+from pww.text.join import join
+from pww.text.lexicon import Entry, look_up
+from pww.text.loanwords import loanword_readings
+from pww.text.spelling import SpellingModel, shipped_model
+
+_MOST_GUESSES = 4
+_GUESS_MARGIN = 2.0  # Nats behind the best.
+# Up to about three uses in a million words. The dictionary has one person's reading of such a name.
+_RARE = 3
+_SHORT_INITIALISM, _LONGEST_INITIALISM = 3, 5
+# Nats a letter, with the word's end as one. Ordinary words cost 2 to 3.
+_UNLIKE_A_WORD = 3.85
+_SIBILANTS = frozenset(("S", "Z", "SH", "ZH", "CH", "JH"))
+_VOICELESS = frozenset(("P", "T", "K", "F", "TH"))
+
+
+def say_word(word: str) -> list[Pronunciation]:
+    """`word` is as `words` gives it: a to z, with apostrophes inside."""
+    letters = word.replace("'", "")
+    if entry := look_up(word):
+        return _from_dictionary(word, entry)
+    if word.endswith("'s"):
+        return [phones + _possessive_ending(phones[-1]) for phones in say_word(word[:-2])]
+    if entry := look_up(letters) or _unstretched(letters):
+        return _from_dictionary(letters, entry)
+    return say_unknown(letters, shipped_model())
+
+
+def say_unknown(letters: str, model: SpellingModel) -> list[Pronunciation]:
+    guesses = model.guess(letters) if re.search("[aeiouy]", letters) else {}
+    if not guesses:
+        return [spell_out(letters)]
+    best, cost = next(iter(guesses.items()))
+    split = best_split(letters)
+    limit = min(cost, split.cost) + _GUESS_MARGIN
+    close = [phones for phones in guesses if guesses[phones] <= limit][:_MOST_GUESSES]
+    as_words = join(map(say_word, split.parts)) if split.cost <= limit else []
+
+    if split.cost < cost:
+        found = [*as_words, best, *close]
+    elif len(letters) <= _LONGEST_INITIALISM and cost > _UNLIKE_A_WORD * (len(letters) + 1):
+        found = [spell_out(letters), best]
+    else:
+        found = [*close, *as_words[:1]]
+    found += loanword_readings(letters)
+    if len(letters) <= _SHORT_INITIALISM:
+        found.append(spell_out(letters))
+    return distinct(found)
+
+
+def spell_out(letters: str) -> Pronunciation:
+    """The names of the letters. The dictionary's first "a" is the article."""
+    names = (("EY",) if letter == "a" else say_word(letter)[0] for letter in letters)
+    return tuple(phone for name in names for phone in name)
+
+
+def distinct(pronunciations: list[Pronunciation]) -> list[Pronunciation]:
+    """One of each sound, in order, in the form that allows the most pauses."""
+    forms: dict[Pronunciation, Pronunciation] = {}
+    for phones in pronunciations:
+        forms[spoken(phones)] = max(forms.get(spoken(phones), ()), phones, key=len)
+    return list(forms.values())
+
+
+def _from_dictionary(word: str, entry: Entry) -> list[Pronunciation]:
+    found = list(entry.pronunciations)
+    if entry.commonness <= _RARE and word[-1] in "aeiou":
+        # Counting syllables keeps out English words with a silent e.
+        syllables = _syllables(found[0])
+        found += [phones for phones in loanword_readings(word) if _syllables(phones) == syllables]
+    if entry.commonness <= _RARE and len(word) == 2:
+        found.append(spell_out(word))
+    return distinct(found)
+
+
+def _syllables(phones: Pronunciation) -> int:
+    return sum(phone in VOWELS for phone in phones)
+
+
+def _unstretched(letters: str) -> Entry | None:
+    """The word behind "heyyy" or "goood". "www" is not a long "w"."""
+    if len(set(letters)) == 1:
+        return None
+    entries = (look_up(re.sub(r"(.)\1\1+", kept, letters)) for kept in (r"\1\1", r"\1"))
+    return max(filter(None, entries), default=None)
+
+
+def _possessive_ending(last: str) -> Pronunciation:
+    if last in _SIBILANTS:
+        return ("IH", "Z")
+    return ("S",) if last in _VOICELESS else ("Z",)

@@ -1,0 +1,1 @@
+"""Training and benchmarks: the only code that imports torch."""

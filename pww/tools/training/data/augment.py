@@ -1,0 +1,114 @@
+"""Puts clean speech in a home: a room, noise, a poor microphone, any level."""
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from pww.audio import SAMPLE_RATE
+from pww.tools.acoustics import (
+    Signal,
+    add_noise,
+    coloured_noise,
+    loudest_frame,
+    random_stretch,
+    reverberate,
+    simulated_room,
+    with_peak,
+)
+from pww.tools.training.data.corpus import Clip, Corpus
+
+NOISE_LENGTH = 8 * SAMPLE_RATE
+NOISE_POOL = 300
+LONGEST_ROOM = SAMPLE_RATE * 6 // 10
+
+
+class Augmenter:
+    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+        self._corpus, self._rng = corpus, rng
+        sources: dict[str, list[Clip]] = {}
+        for clip in corpus.with_role("noise"):
+            sources.setdefault(clip.source, []).append(clip)
+        self._noise_sources = list(sources.values())
+        self._talkers = [clip for clip in corpus.with_role("speech") if not clip.held_out]
+        self._rooms = [room for clip in corpus.with_role("room") if len(room := self._room(clip))]
+        # Making a noise costs more than using it, so each is used a few times before it goes.
+        self._noises: list[NDArray[np.int16]] = []
+
+    def __call__(self, speech: Signal) -> NDArray[np.int16]:
+        rng = self._rng
+        if rng.random() < 0.4:
+            speech = reverberate(speech, self._pick_room())
+        if rng.random() < 0.9:
+            snr_db = rng.triangular(-2, 9, 24) if rng.random() < 0.75 else rng.uniform(20, 50)
+            speech = add_noise(speech, self.noise(len(speech)), snr_db)
+        if rng.random() < 0.4:
+            speech = self._colour(speech, 5, telephone=rng.random() < 0.25)
+        peak_db = rng.uniform(0, 10) if rng.random() < 0.06 else rng.uniform(-44, 0)
+        return with_peak(speech, 32767 * 10 ** (peak_db / 20))
+
+    def _room(self, clip: Clip) -> Signal:
+        """From its direct sound on; empty for a hall, whose echo would bury the labels."""
+        response = self._corpus.samples(clip).astype(np.float32)
+        response = response[max(0, int(np.abs(response).argmax()) - 8) :]
+        energy = np.cumsum(response**2)
+        homely = energy[: SAMPLE_RATE // 20][-1] > 0.5 * energy[-1]
+        return response[: LONGEST_ROOM if homely else 0]
+
+    def _pick_room(self) -> Signal:
+        rng = self._rng
+        if self._rooms and rng.random() < 0.2:
+            return self._rooms[rng.integers(len(self._rooms))]
+        return simulated_room(rng.uniform(0.15, 0.75), rng.uniform(-6, 12), rng)
+
+    def noise(self, length: int) -> Signal:
+        rng = self._rng
+        if len(self._noises) < NOISE_POOL or rng.random() < 0.05:
+            layers = [self._noise_layer() for _ in range(rng.integers(1, 4))]
+            mixed = sum(layer * rng.uniform(0.2, 1) / loudest_frame(layer) for layer in layers)
+            self._noises.append(with_peak(self._colour(np.asarray(mixed), 6), 30000))
+            del self._noises[:-NOISE_POOL]
+        return random_stretch(self._noises[rng.integers(len(self._noises))], length, rng)
+
+    def _noise_layer(self) -> Signal:
+        rng = self._rng
+        kind = rng.random()
+        if kind < 0.22:
+            voices = [
+                self._stretch_of(self._talkers, NOISE_LENGTH) for _ in range(rng.integers(4, 12))
+            ]
+            babble = np.sum([voice / loudest_frame(voice) for voice in voices], axis=0)
+            return reverberate(babble, simulated_room(0.7, rng.uniform(-15, 0), rng))
+        if kind < 0.36 or not self._noise_sources:
+            return self._machine_noise()
+        speed = round(2 ** rng.uniform(-0.7, 0.7), 1)
+        source = self._noise_sources[rng.integers(len(self._noise_sources))]
+        noise = self._stretch_of(source, int(NOISE_LENGTH * speed) + 100)
+        return soxr.resample(noise, SAMPLE_RATE * speed, SAMPLE_RATE, "LQ")[:NOISE_LENGTH]
+
+    def _stretch_of(self, clips: list[Clip], length: int) -> Signal:
+        clip = clips[self._rng.integers(len(clips))]
+        return random_stretch(self._corpus.samples(clip), length, self._rng)
+
+    def _machine_noise(self) -> Signal:
+        """Anything from white noise to rumble, at times with a hum."""
+        rng = self._rng
+        noise = coloured_noise(NOISE_LENGTH, rng.random(), rng)
+        if rng.random() < 0.4:
+            spectrum = np.fft.rfft(noise)
+            harmonics = int(rng.uniform(45, 400) * NOISE_LENGTH / SAMPLE_RATE) * np.arange(1, 16)
+            spectrum[harmonics] *= rng.uniform(0, 150, len(harmonics))
+            noise = np.fft.irfft(spectrum).astype(np.float32)
+        return noise
+
+    def _colour(self, signal: Signal, spread_db: float, telephone: bool = False) -> Signal:
+        rng = self._rng
+        corners = np.array([0, 150, 300, 600, 1200, 2200, 3300, 4000, 5500, 7000, 8000])
+        gains_db = rng.normal(0, spread_db, len(corners))
+        if telephone:
+            gains_db -= np.where(corners >= 4000, 70, 0) + np.where(
+                corners < 300, rng.uniform(0, 30), 0
+            )
+        size = -(-len(signal) // 8192) * 8192
+        gains = np.interp(np.fft.rfftfreq(size, 1 / SAMPLE_RATE), corners, 10 ** (gains_db / 20))
+        spectrum = np.fft.rfft(signal, size) * gains.astype(np.float32)
+        return np.fft.irfft(spectrum)[: len(signal)].astype(np.float32, copy=False)

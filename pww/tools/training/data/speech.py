@@ -1,0 +1,167 @@
+"""Labelled speech cut from the corpus and changed in pace and voice.
+
+The corpus is fluent reading, but a wake phrase is a word or two, said slowly, between pauses.
+So half of what the networks hear is short runs of words, cut out and drawn out.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from pww.audio import SAMPLE_RATE
+from pww.engine import FRAME
+from pww.errors import PwwError
+from pww.phones import BLANK, PHONES, VOWELS
+from pww.tools.training.data.corpus import ALIGNMENT_STEP, Alignment, Corpus
+
+# No speaker counts for more than about 25 minutes of speech.
+MOST_PHONES_PER_SPEAKER = 15_000
+# How readily each class lengthens in slow speech: vowels most, stops hardly at all.
+STRETCHINESS = np.array(
+    [0.0]
+    + [1.4 if p in VOWELS else 0.4 if p in ("B", "D", "G", "P", "T", "K") else 0.8 for p in PHONES]
+)
+FADE = np.linspace(0, 1, 160, dtype=np.float32)
+
+
+@dataclass
+class Speech:
+    """Samples, and for each segment its class, its end in samples and its place in a word."""
+
+    samples: NDArray[np.float32]
+    classes: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    starts_word: NDArray[np.bool_]
+    ends_word: NDArray[np.bool_]
+    origins: NDArray[np.float64]  # the corpus's frames, from and to; zeros for an added pause
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        return np.concatenate([[0], self.ends[:-1]])
+
+    def segments_at(self, times: NDArray[np.int64]) -> NDArray[np.intp]:
+        return self.ends.searchsorted(times, "right")
+
+    @classmethod
+    def silence(cls, length: int) -> Speech:
+        samples, never = np.zeros(length, np.float32), np.array([False])
+        return cls(samples, np.array([BLANK]), np.array([length]), never, never, np.zeros((1, 2)))
+
+    @classmethod
+    def join(cls, parts: list[Speech]) -> Speech:
+        offsets = np.cumsum([0] + [len(part.samples) for part in parts[:-1]])
+        return cls(
+            np.concatenate([part.samples for part in parts]),
+            np.concatenate([part.classes for part in parts]),
+            np.concatenate([part.ends + at for part, at in zip(parts, offsets, strict=True)]),
+            np.concatenate([part.starts_word for part in parts]),
+            np.concatenate([part.ends_word for part in parts]),
+            np.concatenate([part.origins for part in parts]),
+        )
+
+
+def cut_words(corpus: Corpus, alignment: Alignment, first: int, count: int) -> Speech:
+    """`count` words from word `first`, with a little of any silence beside them."""
+    words = alignment.words[first : first + count]
+    low, high = words[0][1], words[-1][2]
+    start, stop = alignment.start_of(low), alignment.ends[high - 1]
+    if low and alignment.classes[low - 1] == BLANK:
+        low -= 1
+        start = max(alignment.start_of(low), start - 12)
+    if high < len(alignment.classes) and alignment.classes[high] == BLANK:
+        high += 1
+        stop = min(alignment.ends[high - 1], stop + 20)
+    clip = corpus.clips[alignment.clip]
+    recording = corpus.samples(clip)
+    samples = recording[start * ALIGNMENT_STEP : stop * ALIGNMENT_STEP].astype(np.float32)
+    samples -= samples.mean()
+    samples[: len(FADE)] *= FADE
+    samples[-len(FADE) :] *= FADE[::-1]
+    ends = np.minimum((np.array(alignment.ends[low:high]) - start) * ALIGNMENT_STEP, len(samples))
+    starts_word, ends_word = np.zeros((2, high - low), bool)
+    starts_word[[word[1] - low for word in words]] = True
+    ends_word[[word[2] - 1 - low for word in words]] = True
+    edges = clip.first_frame + (start * ALIGNMENT_STEP + np.r_[0, ends]) / FRAME
+    classes, origins = np.array(alignment.classes[low:high]), np.c_[edges[:-1], edges[1:]]
+    return Speech(samples, classes, ends, starts_word, ends_word, origins)
+
+
+def change_speed(speech: Speech, factor: float) -> None:
+    """Faster is also higher, as from a shorter vocal tract."""
+    before = len(speech.samples)
+    speech.samples = soxr.resample(speech.samples, SAMPLE_RATE * factor, SAMPLE_RATE, "LQ")
+    speech.ends = speech.ends * len(speech.samples) // before
+
+
+def draw_out(speech: Speech, amount: float, rng: np.random.Generator) -> None:
+    """Slow down by about `amount` at the same pitch, by stepping back whole pitch periods."""
+    shortest, longest, overlap = 128, 352, len(FADE)
+    lengths = np.diff(speech.ends, prepend=0)
+    weights = STRETCHINESS[speech.classes] * rng.uniform(0.3, 1.7, len(lengths))
+    weights[np.flatnonzero(speech.classes)[-2:]] *= rng.uniform(1, 2.5)  # a phrase's end lingers
+    wanted = np.cumsum(np.r_[0, amount * weights * lengths / ((shortest + longest) / 2)])
+    points = np.interp(np.arange(0.5, wanted[-1]), wanted, np.r_[0, speech.ends]).astype(int)
+    samples, pieces, position = speech.samples, [], 0
+    added = np.zeros(len(lengths), np.int64)
+    for point in points[(points >= longest) & (points < len(samples) - overlap)].tolist():
+        if point < position:
+            continue
+        ahead = samples[point : point + overlap]
+        likeness = np.correlate(samples[point - longest : point - shortest + overlap], ahead)
+        back = point - longest + int(likeness.argmax())
+        pieces += [samples[position:point], ahead + FADE * (samples[back : back + overlap] - ahead)]
+        position = back + overlap
+        added[speech.ends.searchsorted(point) :] += point - back
+    speech.samples = np.concatenate([*pieces, samples[position:]])
+    speech.ends = speech.ends + added
+
+
+class SpeechSampler:
+    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+        self._corpus, self._rng = corpus, rng
+        self._alignments = [
+            alignment
+            for alignment in corpus.alignments.values()
+            if alignment.words and not corpus.clips[alignment.clip].held_out
+        ]
+        if not self._alignments:
+            raise PwwError(f"no aligned speech in {corpus.folder}: run `pww align` first")
+        speakers = [corpus.clips[a.clip].speaker or a.clip for a in self._alignments]
+        sizes = [len(alignment.classes) for alignment in self._alignments]
+        totals: Counter[str | int] = Counter()
+        for speaker, size in zip(speakers, sizes, strict=True):
+            totals[speaker] += size
+        shares = [min(1, MOST_PHONES_PER_SPEAKER / totals[speaker]) for speaker in speakers]
+        self._cumulative = np.cumsum(np.multiply(sizes, shares))
+
+    def stream(self, length: int) -> Speech:
+        """At least `length` samples of talk and pauses."""
+        rng = self._rng
+        isolated = rng.random() < 0.5
+        parts = [Speech.silence(int(rng.uniform(0.05, 1.4) * SAMPLE_RATE))]
+        while (missing := length - sum(len(part.samples) for part in parts)) > 0:
+            parts.append(self._piece(isolated, missing))
+            pause = rng.uniform(0.05, 0.45) if isolated else rng.uniform(0.02, 0.2)
+            parts.append(Speech.silence(int(pause * SAMPLE_RATE)))
+        return Speech.join(parts)
+
+    def _piece(self, isolated: bool, missing: int) -> Speech:
+        rng = self._rng
+        pick = self._cumulative.searchsorted(rng.random() * self._cumulative[-1])
+        alignment = self._alignments[pick]
+        words = alignment.words
+        count = int(rng.integers(1, 5)) if isolated else 3 + 3 * missing // SAMPLE_RATE
+        count = min(count, len(words))
+        # Of a few tries, keep the run with the longest words: short ones are mostly mumbled.
+        tries = rng.integers(len(words) - count + 1, size=2 if isolated else 1)
+        first = max(tries.tolist(), key=lambda at: words[at + count - 1][2] - words[at][1])
+        speech = cut_words(self._corpus, alignment, first, count)
+        if rng.random() < (0.7 if isolated else 0.15):
+            draw_out(speech, rng.uniform(0.1, 0.7), rng)
+        if rng.random() < 0.75:
+            change_speed(speech, round(rng.uniform(0.86, 1.18), 2))
+        speech.samples *= 10 ** rng.uniform(-0.3, 0) / (np.abs(speech.samples).max() + 1)
+        return speech

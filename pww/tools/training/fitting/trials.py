@@ -1,0 +1,195 @@
+"""For each validation phrase: its one true utterance, and the background that most resembles it.
+
+Keeping only those windows of logits lets a change of scoring be measured in about a second.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from pww.detect.verifier import Rescorer, Verifier, window_start
+from pww.engine import FRAME
+from pww.engine.native import ENGINE_EVIDENCE_RATIO, FRAMES_PER_SECOND, Search, native_model
+from pww.engine.stream import Hit, Stream, engine_logits
+from pww.model.scoring import ONE, Scoring
+from pww.model.thresholds import LOWEST_SCORE
+from pww.model.weights import Model
+from pww.text.phrase import Phrase
+from pww.tools.training.data.teacher import hear_all
+from pww.tools.training.fitting.validation import Span, ValidationSet
+
+Rows = NDArray[np.int16]
+Scores = NDArray[np.float64]
+# The logits of a stream that starts with these samples, with the network's delay left in.
+Recogniser = Callable[[NDArray[np.int16]], Rows]
+
+ALLOWED_PER_HOUR = 2 / 5.4  # as in the benchmark
+CANDIDATES_PER_HOUR = 300
+MOST_IMPOSTORS = 300
+
+
+@dataclass(frozen=True)
+class Window:
+    """A candidate of the engine, with what each network made of the audio around it."""
+
+    engine_rows: Rows
+    verifier_rows: Rows
+    end_row: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    phrase: Phrase
+    search: Search
+    span: Span | None
+    truths: list[Window]
+    impostors: list[Window]
+    candidate_scores: Scores  # of all that the engine proposed in the background, the best first
+
+    def split(self, scores: Scores) -> tuple[float, Scores]:
+        """The true score, and the false ones with the best first."""
+        true, false = np.split(scores, [len(self.truths)])
+        return true.max(initial=LOWEST_SCORE), -np.sort(-false)
+
+
+@dataclass(frozen=True)
+class Trials:
+    trials: list[Trial]
+    hours: float
+
+    def score(self, model: Model, scoring: Scoring, verifier: bool) -> list[Scores]:
+        """For each trial, the scores of its truths and then of its impostors."""
+        scores = []
+        for trial in self.trials:
+            rescore = Rescorer(model, scoring, trial.search)
+            found = [
+                rescore(window.verifier_rows if verifier else window.engine_rows, window.end_row)
+                for window in trial.truths + trial.impostors
+            ]
+            scores.append(np.maximum(found, LOWEST_SCORE))
+        return scores
+
+    def unverified(self) -> Trials:
+        """With the evidence that `--no-verify` asks for."""
+        stricter = (
+            replace(trial, search=replace(trial.search, evidence_ratio=ENGINE_EVIDENCE_RATIO))
+            for trial in self.trials
+        )
+        return Trials(list(stricter), self.hours)
+
+    def margins(self, scores: list[Scores]) -> Scores:
+        """By how much each true utterance clears the benchmark's rate of false accepts."""
+        margins = []
+        for trial, own in zip(self.trials, scores, strict=True):
+            if trial.span:
+                true, false = trial.split(own)
+                margins.append(true - score_at_rank(false, ALLOWED_PER_HOUR * self.hours))
+        return np.array(margins)
+
+    def hardest(self, scores: list[Scores], count: int) -> Trials:
+        """Those with a true utterance, each with its best few impostors under these scores."""
+        kept = []
+        for trial, own in zip(self.trials, scores, strict=True):
+            if trial.span:
+                best = np.argsort(-own[len(trial.truths) :])[:count]
+                kept.append(replace(trial, impostors=[trial.impostors[at] for at in best]))
+        return Trials(kept, self.hours)
+
+
+def score_at_rank(best_first: Scores, rank: float) -> float:
+    scores = best_first if len(best_first) else [LOWEST_SCORE]
+    return float(np.interp(rank, np.arange(len(scores)), scores))
+
+
+def integer_network(model: Model) -> Recogniser:
+    return partial(engine_logits, native_model(model))
+
+
+def make_trials(
+    validation: ValidationSet,
+    model: Model,
+    recognise: Recogniser,
+    verifier: Verifier | None,
+    more_phrases: Sequence[str] = (),
+) -> Trials:
+    """`more_phrases` have no true utterance, and all that sounds like them counts as false."""
+    listed: list[tuple[Phrase, Span | None]] = [(Phrase(s.text), s) for s in validation.spans]
+    listed += [(Phrase(text), None) for text in more_phrases]
+    searches = [
+        replace(Search.for_phrase(phrase, True, model), propose=LOWEST_SCORE, beam_margin=0)
+        for phrase, _ in listed
+    ]
+    rows = recognise(validation.background)
+    # Far cheaper than a pass for each candidate of hundreds of phrases, and nearly the same.
+    second = hear_all(verifier, validation.background) if verifier else rows[model.delay_frames :]
+    said_at = validation.frames_where_said({span.text for span in validation.spans})
+
+    trials = []
+    for (phrase, span), search, hits in zip(
+        listed, searches, _likeliest(model, searches, rows), strict=True
+    ):
+        said = said_at.get(phrase.text, [])
+        false = [hit for hit in hits if not any(hit.end in clip for clip in said)]
+        impostors = []
+        for hit in _one_per_event(false)[:MOST_IMPOSTORS]:
+            start, now = _window_of(hit, model)
+            impostors.append(
+                Window(rows[start + model.delay_frames : now], second[start:now], hit.end - start)
+            )
+        truths = _truths(span, search, model, recognise, verifier) if span else []
+        scores = np.array([hit.score / ONE for hit in false])
+        trials.append(Trial(phrase, search, span, truths, impostors, scores))
+    return Trials(trials, len(rows) / FRAMES_PER_SECOND / 3600)
+
+
+def _window_of(hit: Hit, model: Model) -> tuple[int, int]:
+    now = hit.end + model.delay_frames + model.scoring.hold_frames
+    return max(window_start(hit.start, now), now % 2), now
+
+
+def _truths(
+    span: Span, search: Search, model: Model, recognise: Recogniser, verifier: Verifier | None
+) -> list[Window]:
+    rows, windows = recognise(span.samples), []
+    (hits,) = _candidates(model, [search], rows)
+    for hit in [hit for hit in hits if abs(hit.end - span.end_frame) < 20][:2]:
+        start, now = _window_of(hit, model)
+        own = rows[start + model.delay_frames : now]
+        second = verifier.logits(span.samples[start * FRAME : now * FRAME]) if verifier else own
+        windows.append(Window(own, second, hit.end - start))
+    return windows
+
+
+def _one_per_event(best_first: list[Hit]) -> list[Hit]:
+    """As the refractory time would leave them."""
+    events, taken = [], set[int]()
+    for hit in best_first:
+        if (slot := 2 * hit.end // FRAMES_PER_SECOND) not in taken:
+            events.append(hit)
+            taken |= {slot - 1, slot, slot + 1}
+    return events
+
+
+def _likeliest(model: Model, searches: list[Search], rows: Rows) -> list[list[Hit]]:
+    """A short look first finds a beam for each phrase, which makes the long search cheaper."""
+    sample = rows[: 200 * FRAMES_PER_SECOND]
+    rank = CANDIDATES_PER_HOUR * len(sample) / FRAMES_PER_SECOND / 3600
+    narrowed = [
+        replace(search, propose=score_at_rank(np.array([hit.score / ONE for hit in hits]), rank))
+        for search, hits in zip(searches, _candidates(model, searches, sample), strict=True)
+    ]
+    groups = tqdm(range(0, len(searches), 64), "searching")  # each fits the processor's cache
+    return [hits for at in groups for hits in _candidates(model, narrowed[at : at + 64], rows)]
+
+
+def _candidates(model: Model, searches: list[Search], rows: Rows) -> list[list[Hit]]:
+    """For each search, the best first."""
+    found: list[list[Hit]] = [[] for _ in searches]
+    Stream(native_model(model), searches, judge=lambda hit: found[hit.phrase].append(hit)).search(
+        rows
+    )
+    return [sorted(hits, key=lambda hit: -hit.score) for hits in found]

@@ -1,0 +1,87 @@
+"""The engine's network in floating point: a causal convolutional phone recogniser."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn import functional
+
+from pww.engine import lib
+from pww.engine.frontend import features
+from pww.model.weights import COARSE_INPUTS, FINE_INPUTS
+from pww.outputs import OUTPUTS
+from pww.tools.training.networks.muon import Muon
+
+CHANNELS, HIDDEN, BLOCKS, TAPS = 128, 160, 7, 7
+FEATURE_SCALE = 1 / 16
+
+
+class Block(nn.Module):
+    """Mixes over time in each channel, then across channels in each frame."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.taps = nn.Parameter(torch.randn(CHANNELS, TAPS) / TAPS**0.5)
+        self.norm = nn.BatchNorm1d(CHANNELS, momentum=0.02)
+        self.expand = nn.Linear(CHANNELS, HIDDEN)
+        self.project = nn.Linear(HIDDEN, CHANNELS)
+
+    def mix_time(self, stream: torch.Tensor) -> torch.Tensor:
+        # As a channels-last image, which is several times faster on a CPU than Conv1d.
+        image = functional.pad(stream, (0, 0, TAPS - 1, 0)).transpose(1, 2).unsqueeze(2)
+        mixed = functional.conv2d(image, self.taps[:, None, None], groups=CHANNELS)
+        return mixed.squeeze(2).transpose(1, 2)
+
+    def forward(self, stream: torch.Tensor) -> torch.Tensor:
+        mixed = self.norm(self.mix_time(stream).flatten(0, 1))
+        return stream + self.project(self.expand(mixed).relu_()).view_as(stream)
+
+
+class Tcn(nn.Module):
+    # Each output describes the frame this long before it, so the network hears what follows.
+    delay_frames = 8
+    is_student = True
+    sees_batches_twice = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Linear(FINE_INPUTS, lib.PWW_FINE_FILTERS)
+        self.coarse = nn.Linear(COARSE_INPUTS, lib.PWW_COARSE_FILTERS)
+        self.stem = nn.Linear(lib.PWW_STEM_INPUTS, CHANNELS)
+        self.blocks = nn.Sequential(*(Block() for _ in range(BLOCKS)))
+        self.norm = nn.BatchNorm1d(CHANNELS, momentum=0.02)
+        self.head = nn.Linear(CHANNELS, OUTPUTS)
+
+    def featurise(self, samples: NDArray[np.int16], skip_frames: int = 0) -> torch.Tensor:
+        levels = torch.from_numpy(features(samples)[2 * skip_frames :])
+        return (levels - lib.PWW_FEATURE_ZERO) * FEATURE_SCALE
+
+    def filter_spectrum(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Two convolutions over time and frequency, with patches as pww.h describes them."""
+        hops = functional.pad(inputs, (0, 0, lib.PWW_FINE_HOPS - 2, 0))
+        patches = hops.unfold(1, lib.PWW_FINE_HOPS, 2).unfold(2, lib.PWW_FINE_BANDS, 2)
+        fine = functional.pad(self.fine(patches.flatten(3)).relu_(), (0, 0, 0, 0, 1, 0))
+        filters = self.coarse.weight.unflatten(1, (2, lib.PWW_COARSE_WIDTH, -1))
+        image, filters = fine.permute(0, 3, 1, 2), filters.permute(0, 3, 1, 2)
+        coarse = functional.conv2d(image, filters, self.coarse.bias, stride=(1, 2)).relu_()
+        return coarse.permute(0, 2, 3, 1).flatten(2)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        """(example, hop, band) to (example, frame, output)."""
+        stream = self.blocks(self.stem(self.filter_spectrum(inputs)))
+        logits = self.head(self.norm(stream.flatten(0, 1)))
+        return logits.unflatten(0, stream.shape[:2])
+
+    def batch_shape(self, rng: np.random.Generator) -> tuple[int, int]:
+        return 14, 224
+
+    def optimisers(self) -> list[torch.optim.Optimizer]:
+        named = dict(self.named_parameters())
+        matrices = [
+            f"{name}.weight"
+            for name, module in self.named_modules()
+            if isinstance(module, nn.Linear) and module is not self.head
+        ]
+        muon = Muon([named.pop(name) for name in matrices], lr=0.008, weight_decay=0.025)
+        rest = torch.optim.AdamW(named.values(), 3e-3, (0.9, 0.98), weight_decay=0.02, fused=True)
+        return [muon, rest]

@@ -1,6 +1,0 @@
-"""What was heard live, for how long it was listened for, and which detections were wrong."""
-
-from pwwd.journal.recorder import Recorder, Stream
-from pwwd.journal.records import JournalError, Limits
-
-__all__ = ["JournalError", "Limits", "Recorder", "Stream"]

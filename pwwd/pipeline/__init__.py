@@ -1,0 +1,1 @@
+"""The one way for the audio: stages in, typed events out."""

@@ -1,0 +1,87 @@
+"""Recording what is said after a phrase, until the speaker stops."""
+
+import threading
+
+import numpy as np
+
+from pwwd.config import RecordingSettings
+from pwwd.pipeline.raw_audio import SAMPLE_BYTES, SAMPLE_RATE, size_of
+
+# The phrase's end is an estimate: start a little before it rather than lose a syllable.
+LEAD_SECONDS = 0.1
+
+_WINDOW, _STEP = 512, 320
+_STEPS_A_SECOND = SAMPLE_RATE // _STEP
+_TAPER = np.blackman(_WINDOW).astype(np.float32)
+# Voices are strongest from 125 to 1200 Hz. The chime lies above, so it counts for nothing.
+_VOICE_BINS = slice(4, 39)
+_ABOVE_NOISE_DB = 7
+_BELOW_PHRASE_DB = 25
+_NOISE_STEPS = 4 * _STEPS_A_SECOND
+_SYLLABLE_STEPS = 4
+_PHRASE_ECHO_SECONDS = 0.3
+_GAP_SECONDS = 0.2  # Between the sounds of one word.
+_GRACE_SECONDS = 0.5  # The most that sounds too short to be speech, such as typing, can add.
+
+
+class Request:
+    """`before` is the audio up to the phrase's end. Any thread may `drop` it."""
+
+    def __init__(self, before: bytes, phrase_seconds: float, limits: RecordingSettings) -> None:
+        self.done = threading.Event()
+        self.dropped = False
+        self.audio = bytearray(before[-size_of(LEAD_SECONDS) :])
+        self._limits = limits
+        self._unjudged = b""
+        self._levels = [level for level, _ in _measure(before.rjust(SAMPLE_BYTES * _WINDOW, b"\0"))]
+        phrase = self._levels[-max(1, round(phrase_seconds * _STEPS_A_SECOND)) :]
+        self._faintest = float(np.percentile(phrase, 90)) - _BELOW_PHRASE_DB
+        self._steps = 0
+        self._voiced_steps = 0
+        self._ends_at = limits.wait_seconds
+        self._sound_until = 0.0
+
+    def hear(self, audio: bytes) -> None:
+        if self.done.is_set():
+            return
+        self.audio += audio
+        self._unjudged += audio
+        if len(self._unjudged) < SAMPLE_BYTES * _WINDOW:
+            return
+        steps = _measure(self._unjudged)
+        self._unjudged = self._unjudged[SAMPLE_BYTES * _STEP * len(steps) :]
+        for level, shrill in steps:
+            if self._is_over(level, shrill):
+                del self.audio[size_of(LEAD_SECONDS + self._steps / _STEPS_A_SECOND) :]
+                self.done.set()
+                return
+
+    def drop(self) -> None:
+        if not self.done.is_set():
+            self.dropped = True
+            self.done.set()
+
+    def _is_over(self, level: float, shrill: bool) -> bool:
+        self._steps += 1
+        seconds = self._steps / _STEPS_A_SECOND
+        self._levels = [*self._levels[-_NOISE_STEPS:], level]
+        noise = sorted(self._levels)[len(self._levels) // 10]
+        voiced = not shrill and level > max(noise + _ABOVE_NOISE_DB, self._faintest)
+        self._voiced_steps = self._voiced_steps + 1 if voiced else 0
+        if self._voiced_steps >= _SYLLABLE_STEPS and seconds > _PHRASE_ECHO_SECONDS:
+            self._ends_at = seconds + self._limits.silence_seconds
+        if voiced or shrill:
+            # It may be a short syllable with more to come, or one that the chime is drowning.
+            self._sound_until = min(seconds + _GAP_SECONDS, self._ends_at + _GRACE_SECONDS)
+        return seconds >= min(max(self._ends_at, self._sound_until), self._limits.max_seconds)
+
+
+def _measure(audio: bytes) -> list[tuple[float, bool]]:
+    """For each step: the voice band's decibels, and whether a far louder high sound is there."""
+    samples = np.frombuffer(audio, np.int16)
+    windows = np.lib.stride_tricks.sliding_window_view(samples, _WINDOW)[::_STEP]
+    power = np.abs(np.fft.rfft(windows * _TAPER)) ** 2
+    voice, above = power[:, _VOICE_BINS].sum(axis=1), power[:, _VOICE_BINS.stop :].sum(axis=1)
+    return list(
+        zip((10 * np.log10(voice + 1)).tolist(), (above > 30 * voice).tolist(), strict=True)
+    )

@@ -1,1 +1,0 @@
-"""Running under systemd: the unit, and what the daemon tells its manager."""

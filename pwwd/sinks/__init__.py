@@ -1,0 +1,1 @@
+"""Where events go: commands, the journal and stdout."""
