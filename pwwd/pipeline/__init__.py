@@ -1,1 +1,7 @@
-"""The one way for the audio: stages in, typed events out."""
+"""The one way for the audio, whatever its source.
+
+    condition -> detector -> what follows the phrase -> events
+
+`pipeline.Pipeline` joins the stages, and `events` has what it gives. Nothing here knows a socket,
+a file, or any clock but the audio's own.
+"""

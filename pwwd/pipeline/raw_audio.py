@@ -22,14 +22,14 @@ def as_wav(audio: bytes | bytearray) -> bytes:
 
 
 class History:
-    """The last few seconds of audio, in memory only."""
+    """The latest block and a few seconds before it, in memory only."""
 
     def __init__(self) -> None:
         self._audio = bytearray()
 
     def add(self, audio: bytes) -> None:
-        self._audio += audio
         del self._audio[: -size_of(HISTORY_SECONDS)]
+        self._audio += audio
 
     def split(self, seconds_ago: float) -> tuple[bytes, bytes]:
         """What came before that moment, and what has come since."""

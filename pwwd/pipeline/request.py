@@ -4,7 +4,9 @@ import threading
 
 import numpy as np
 
-from pwwd.config import RecordingSettings
+from pww import Detection
+from pwwd.config import PhraseSettings, RecordingSettings
+from pwwd.pipeline.events import Ending, Recording, Wake
 from pwwd.pipeline.raw_audio import SAMPLE_BYTES, SAMPLE_RATE, size_of
 
 # The phrase's end is an estimate: start a little before it rather than lose a syllable.
@@ -24,46 +26,42 @@ _GAP_SECONDS = 0.2  # Between the sounds of one word.
 _GRACE_SECONDS = 0.5  # The most that sounds too short to be speech, such as typing, can add.
 
 
-class Request:
-    """`before` is the audio up to the phrase's end. Any thread may `drop` it."""
+class RequestRecorder:
+    """A `Follower`. `before` is the audio up to the phrase's end."""
 
-    def __init__(self, before: bytes, phrase_seconds: float, limits: RecordingSettings) -> None:
-        self.done = threading.Event()
-        self.dropped = False
-        self.audio = bytearray(before[-size_of(LEAD_SECONDS) :])
+    def __init__(self, wake: Wake, before: bytes, limits: RecordingSettings) -> None:
+        self._wake = wake
         self._limits = limits
-        self._unjudged = b""
+        self._lead = before[-size_of(LEAD_SECONDS) :]
+        self._audio = bytearray()
         self._levels = [level for level, _ in _measure(before.rjust(SAMPLE_BYTES * _WINDOW, b"\0"))]
-        phrase = self._levels[-max(1, round(phrase_seconds * _STEPS_A_SECOND)) :]
+        phrase = self._levels[-max(1, round(wake.detection.duration * _STEPS_A_SECOND)) :]
         self._faintest = float(np.percentile(phrase, 90)) - _BELOW_PHRASE_DB
         self._steps = 0
         self._voiced_steps = 0
         self._ends_at = limits.wait_seconds
         self._sound_until = 0.0
 
-    def hear(self, audio: bytes) -> None:
-        if self.done.is_set():
-            return
-        self.audio += audio
-        self._unjudged += audio
-        if len(self._unjudged) < SAMPLE_BYTES * _WINDOW:
-            return
-        steps = _measure(self._unjudged)
-        self._unjudged = self._unjudged[SAMPLE_BYTES * _STEP * len(steps) :]
-        for level, shrill in steps:
-            if self._is_over(level, shrill):
-                del self.audio[size_of(LEAD_SECONDS + self._steps / _STEPS_A_SECOND) :]
-                self.done.set()
-                return
+    @property
+    def seconds(self) -> float:
+        return self._steps / _STEPS_A_SECOND
 
-    def drop(self) -> None:
-        if not self.done.is_set():
-            self.dropped = True
-            self.done.set()
+    def hear(self, pcm: bytes) -> Recording | None:
+        self._audio += pcm
+        unjudged = bytes(self._audio[size_of(self.seconds) :])
+        if len(unjudged) >= SAMPLE_BYTES * _WINDOW:
+            for level, shrill in _measure(unjudged):
+                if ending := self._step(level, shrill):
+                    del self._audio[size_of(self.seconds) :]
+                    return self.end(ending)
+        return None
 
-    def _is_over(self, level: float, shrill: bool) -> bool:
+    def end(self, ending: Ending) -> Recording:
+        return Recording(self._wake, self._lead + self._audio, ending)
+
+    def _step(self, level: float, shrill: bool) -> Ending | None:
         self._steps += 1
-        seconds = self._steps / _STEPS_A_SECOND
+        seconds = self.seconds
         self._levels = [*self._levels[-_NOISE_STEPS:], level]
         noise = sorted(self._levels)[len(self._levels) // 10]
         voiced = not shrill and level > max(noise + _ABOVE_NOISE_DB, self._faintest)
@@ -73,7 +71,32 @@ class Request:
         if voiced or shrill:
             # It may be a short syllable with more to come, or one that the chime is drowning.
             self._sound_until = min(seconds + _GAP_SECONDS, self._ends_at + _GRACE_SECONDS)
-        return seconds >= min(max(self._ends_at, self._sound_until), self._limits.max_seconds)
+        if seconds >= max(self._ends_at, self._sound_until):
+            return Ending.SILENCE
+        return Ending.LIMIT if seconds >= self._limits.max_seconds else None
+
+
+class Request:
+    """The command sink's handle on a recorder, until it takes events."""
+
+    def __init__(self, before: bytes, phrase_seconds: float, limits: RecordingSettings) -> None:
+        self.done = threading.Event()
+        self.dropped = False
+        wake = Wake(Detection("", 0, 0, phrase_seconds, 0, 0), PhraseSettings(""))
+        self._recorder = RequestRecorder(wake, before, limits)
+
+    @property
+    def audio(self) -> bytearray:
+        return bytearray(self._recorder.end(Ending.SILENCE).pcm)
+
+    def hear(self, audio: bytes) -> None:
+        if not self.done.is_set() and self._recorder.hear(audio):
+            self.done.set()
+
+    def drop(self) -> None:
+        if not self.done.is_set():
+            self.dropped = True
+            self.done.set()
 
 
 def _measure(audio: bytes) -> list[tuple[float, bool]]:

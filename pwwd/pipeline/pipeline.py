@@ -1,0 +1,169 @@
+"""One stream of audio, through every stage."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from pww import Detection, Detector
+from pww.text.phrase import Phrase
+from pwwd.config import PhraseSettings, Settings
+from pwwd.pipeline.condition import Conditioner, Samples
+from pwwd.pipeline.events import Audio, Ending, Event, Gap, Listening, Wake
+from pwwd.pipeline.health import Health
+from pwwd.pipeline.raw_audio import SAMPLE_RATE, History, size_of
+from pwwd.pipeline.request import RequestRecorder
+
+# A new detector hears this much of the past, so that it catches a phrase that is half said.
+CATCH_UP_SECONDS = 4
+# A follower is given this much from before the phrase's end, to learn the voice and the room.
+CONTEXT_SECONDS = 4
+
+
+class Follower(Protocol):
+    """A stage that takes the audio after one phrase, and ends with one event."""
+
+    @property
+    def seconds(self) -> float:
+        """How much audio it has taken since the phrase's end."""
+
+    def hear(self, pcm: bytes) -> Event | None:
+        """Its event, once the speaker has stopped. It is given no audio after that."""
+
+    def end(self, ending: Ending) -> Event:
+        """Its event, now, because the audio has stopped."""
+
+
+class Pipeline:
+    """Audio in, events out, for one thread at a time.
+
+    `phrases` replaces those of `settings`. Without `requests`, nothing after a phrase is kept.
+    """
+
+    def __init__(
+        self, settings: Settings, phrases: Sequence[Phrase] | None = None, *, requests: bool = True
+    ) -> None:
+        self.settings = settings
+        self.requests = requests
+        self.detector = _detector(settings, phrases)
+        self.health = Health()
+        self.samples_heard = 0
+        self._conditioner = Conditioner()
+        self._history = History()
+        self._followers: list[Follower] = []
+        self._followed_from = self._followed_until = 0.0
+
+    @property
+    def time(self) -> float:
+        """Seconds of audio since the stream began."""
+        return self.samples_heard / SAMPLE_RATE
+
+    @property
+    def channel(self) -> int:
+        """The one being heard, counting from 0."""
+        return self._conditioner.channel
+
+    @property
+    def slack(self) -> float:
+        """Seconds of audio that a source may gather before it would delay a detection."""
+        return 0.0 if self.detector.is_deciding else 0.06
+
+    def process(
+        self, frames: NDArray[Any], rate: int = SAMPLE_RATE, channel: int | None = None
+    ) -> list[Event]:
+        """Takes any amount of int16 or float audio, as (frames,) or (frames, channels).
+
+        `rate` is in Hz. `channel` counts from 0, and None chooses the one with speech.
+        """
+        events = []
+        audio_format = rate, frames.shape[1] if frames.ndim == 2 else 1, channel
+        if audio_format != self._conditioner.format:
+            events = self._hear(self._conditioner.flush())
+            self._conditioner = Conditioner(*audio_format)
+        return events + self._hear(self._conditioner.process(frames))
+
+    def interrupt(self) -> list[Event]:
+        """Audio was lost or paused: sounds on either side must not join up. Time goes on."""
+        self._conditioner.flush()
+        if not self.detector.time:
+            return []
+        self.detector.reset()
+        return self._break_off(Ending.GAP)
+
+    def finish(self) -> list[Event]:
+        """Ends the stream, so that a phrase at its very end is heard. The next starts at time 0."""
+        events = self._hear(self._conditioner.flush())
+        began = self.time - self.detector.time
+        if self.detector.time:
+            for detection in self.detector.flush():
+                events += self._wake(detection, began)
+        events += self._break_off(Ending.END_OF_AUDIO)
+        self.samples_heard, self._followed_until = 0, 0.0
+        return events
+
+    def change(self, settings: Settings, phrases: Sequence[Phrase] | None = None) -> None:
+        """Takes new settings between two blocks. Phrases that stay go on with their search."""
+        old = self.settings
+        if (settings.verify, settings.energy_gate) == (old.verify, old.energy_gate):
+            self.detector.set_phrases(settings.to_phrases() if phrases is None else phrases)
+        else:
+            detector = _detector(settings, phrases)
+            detector.process(self._history.last(CATCH_UP_SECONDS))  # What it finds is old news.
+            self.detector = detector
+        self.settings = settings
+
+    def _hear(self, samples: Samples) -> list[Event]:
+        if not len(samples):
+            return []
+        detector, pcm = self.detector, samples.tobytes()
+        self.samples_heard += len(samples)
+        self.health.hear(samples)
+        self._history.add(pcm)
+        listening = Listening(detector.phrases, detector.model_id, detector.verify)
+        events: list[Event] = [Audio(pcm, listening, self.health.dead), *self._follow(pcm)]
+        for detection in detector.process(samples):
+            events += self._wake(detection, self.time - detector.time)
+        return events
+
+    def _wake(self, detection: Detection, detector_began: float) -> list[Event]:
+        detection = replace(detection, time=round(detector_began + detection.time, 3))
+        phrase = self.settings.find(detection.phrase) or PhraseSettings(detection.phrase)
+        # By where the phrase ended, not by when it was found, which depends on the blocks.
+        if self._followers or detection.time < self._followed_until:
+            return [Wake(detection, phrase, in_request=True)]
+        wake = Wake(detection, phrase, self.requests and phrase.record and bool(phrase.command))
+        before, after = self._history.split(self.time - detection.time)
+        self._followers = self._followers_of(wake, before[-size_of(CONTEXT_SECONDS) :])
+        self._followed_from = detection.time
+        return [wake, *self._follow(after)]
+
+    def _followers_of(self, wake: Wake, before: bytes) -> list[Follower]:
+        """The stages that take what is said next. `before` is the audio up to the phrase's end."""
+        followers: list[Follower] = []
+        if wake.records:
+            followers.append(RequestRecorder(wake, before, self.settings.recording))
+        return followers
+
+    def _follow(self, pcm: bytes) -> list[Event]:
+        events = []
+        for follower in tuple(self._followers):
+            if event := follower.hear(pcm):
+                events.append(event)
+                self._followers.remove(follower)
+                ended = self._followed_from + follower.seconds
+                self._followed_until = max(self._followed_until, ended)
+        return events
+
+    def _break_off(self, ending: Ending) -> list[Event]:
+        followers, self._followers = self._followers, []
+        self._history.clear()
+        return [*(follower.end(ending) for follower in followers), Gap()]
+
+
+def _detector(settings: Settings, phrases: Sequence[Phrase] | None) -> Detector:
+    return Detector(
+        settings.to_phrases() if phrases is None else phrases,
+        verify=settings.verify,
+        energy_gate=settings.energy_gate,
+    )
