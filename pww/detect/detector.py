@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 from pww.audio import LARGEST_FLOAT, SAMPLE_RATE, Resampler
 from pww.audio.recent import RecentAudio
 from pww.detect.verifier import LONGEST_WINDOW, Verifier, shared_verifier
-from pww.engine import FRAME, lib
-from pww.engine.native import FRAMES_PER_SECOND, Search, native_model
-from pww.engine.stream import Hit, Stream
+from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, lib
+from pww.engine.stream import Hit, Search, Stream
 from pww.errors import AudioError, PhraseError
-from pww.model.scoring import ONE
-from pww.model.thresholds import caution
+from pww.model.native import native_model
+from pww.model.thresholds import caution, search_for
 from pww.model.weights import LONGEST_DELAY_FRAMES, load_model
 from pww.phones import PHONES
 from pww.text.phrase import DEFAULT_SENSITIVITY, MOST_PHRASES, Phrase
@@ -31,30 +30,62 @@ FLUSH_FRAMES = LONGEST_DELAY_FRAMES + lib.PWW_LONGEST_HOLD + lib.PWW_LONGEST_PHO
 
 @dataclass(frozen=True)
 class Detection:
+    """One utterance of a phrase.
+
+    Attributes:
+        phrase: The phrase's text.
+        time: Seconds of audio from the start of the stream to the phrase's end.
+        score: What the threshold tested, in bits. Higher is surer, and 0 is perfect.
+        duration: The phrase's length in seconds.
+        level_db: Its loudest 20 ms, in dB against full scale.
+        engine_score: The engine's own score, which is `score` too without the verifier.
+    """
+
     phrase: str
-    time: float  # seconds of audio at the phrase's end
-    score: float  # what the threshold tested: higher is surer, and 0 is perfect
+    time: float
+    score: float
     duration: float
-    level_db: float  # of the loudest 20 ms, against full scale
+    level_db: float
     engine_score: float
 
     def to_json(self) -> str:
+        """One line of JSON, as `pwwd --json` prints it."""
         keys = ("phrase", "time", "score", "duration", "level_db")
         return json.dumps({key: getattr(self, key) for key in keys})
 
 
 @dataclass(frozen=True)
 class Observation:
+    """What a detector heard between two calls of `Detector.observe`.
+
+    Attributes:
+        level_db: The loudest 20 ms, in dB against full scale, and no lower than -100.
+        phones: The likeliest phones, in order.
+        scores: By phrase, the best score (minus infinity if nothing came near) and the threshold.
+    """
+
     level_db: float
     phones: tuple[str, ...]
-    scores: dict[str, tuple[float, float]]  # by phrase: the best score, and its threshold
+    scores: dict[str, tuple[float, float]]
 
 
 class Detector:
-    """Listens for `phrases` in one stream of mono audio.
+    """Listens for phrases in one stream of mono audio.
 
     Detectors share their weights, and separate ones can run on separate threads.
-    `sensitivity` applies to the phrases that are given as plain text.
+
+    Args:
+        phrases: One or several, each as text or a `Phrase`.
+        sample_rate: Of the audio that `process` is given, in Hz.
+        sensitivity: From 0 (fewest false accepts) to 1, for the phrases that are given as text.
+        verify: Whether the larger network rescores each candidate. The firmware has no verifier.
+        energy_gate: Whether a phrase must rise above the room's noise.
+        model: A model file to use in place of the bundled one.
+
+    Raises:
+        PhraseError: A phrase cannot be pronounced, or there are too many.
+        AudioError: The sample rate is not supported.
+        ModelError: A model file is missing or damaged.
     """
 
     def __init__(
@@ -82,25 +113,40 @@ class Detector:
 
     @property
     def phrases(self) -> tuple[Phrase, ...]:
+        """The phrases that are listened for, in order."""
         return self._phrases
 
     @property
     def time(self) -> float:
+        """Seconds of audio processed since the stream began."""
         return self._audio.end / SAMPLE_RATE
 
     @property
     def model_id(self) -> str:
+        """A short digest of the model. Scores are comparable only under the same one."""
         return self._model.id
 
     @property
     def warnings(self) -> list[str]:
+        """A sentence for each phrase that is likely to fire by mistake."""
         cautions = (caution(phrase, self.verify, self._model) for phrase in self._phrases)
         return [line for line in cautions if line]
 
     @property
     def is_deciding(self) -> bool:
-        """Something like a phrase has just ended: audio held back now delays its detection."""
+        """True while a candidate has peaked and may be about to become a detection."""
         return self._stream.is_deciding
+
+    @property
+    def seconds_to_detection(self) -> float:
+        """The least audio that must still arrive before `process` could return a detection.
+
+        A caller that gathers this much before its next call uses less CPU, and gets no detection
+        later than with the smallest chunks. It is at most 1, and falls to 0.02 or less as a phrase
+        ends. It counts audio as `time` does, so without what a resampler is still holding.
+        """
+        samples = self._stream.frames_to_detection * FRAME - self._audio.end % FRAME
+        return samples / SAMPLE_RATE
 
     def warm_up(self) -> None:
         """Loads the verifier now, so that the first candidate need not wait. Any thread may."""
@@ -108,14 +154,21 @@ class Detector:
             self._verifier.load()
 
     def set_phrases(self, phrases: Iterable[str | Phrase] | str | Phrase) -> None:
-        """Phrases that stay go on with their search. After an error, nothing has changed."""
+        """Replaces the phrases. Those that stay go on with their search.
+
+        Args:
+            phrases: One or several, each as text or a `Phrase`. Of equal texts the last counts.
+
+        Raises:
+            PhraseError: One cannot be pronounced, or there are too many. Nothing has changed.
+        """
         listed = [phrases] if isinstance(phrases, str | Phrase) else list(phrases)
         if len(listed) > MOST_PHRASES:
             raise PhraseError(f"{len(listed)} phrases are too many: the limit is {MOST_PHRASES}")
         made = (p if isinstance(p, Phrase) else Phrase(p, None, self._sensitivity) for p in listed)
         new = tuple({phrase.text: phrase for phrase in made}.values())
         known = dict(zip(self._phrases, self._searches, strict=True))
-        searches = [known.get(p) or Search.for_phrase(p, self.verify, self._model) for p in new]
+        searches = [known.get(p) or search_for(p, self.verify, self._model) for p in new]
         before = {(p.text, p.pronunciations): index for index, p in enumerate(self._phrases)}
         keys = [(phrase.text, phrase.pronunciations) for phrase in new]
         self._stream.set_searches(
@@ -124,10 +177,11 @@ class Detector:
         self._phrases, self._searches = new, searches
 
     def add(self, phrase: str | Phrase) -> None:
-        """Replaces any phrase with the same text."""
+        """Listens for `phrase` too, in place of any with the same text. Raises as `set_phrases`."""
         self.set_phrases([*self._phrases, phrase])
 
     def remove(self, phrase: str | Phrase) -> None:
+        """Stops listening for the phrase with this text. Raises `PhraseError` if there is none."""
         text = phrase.text if isinstance(phrase, Phrase) else phrase
         others = [other for other in self._phrases if other.text != text]
         if len(others) == len(self._phrases):
@@ -135,24 +189,40 @@ class Detector:
         self.set_phrases(others)
 
     def process(self, samples: Any) -> list[Detection]:
-        """Takes any amount of audio: int16, floats from -1 to 1, or little-endian int16 bytes."""
+        """Takes the next audio of the stream. How it is cut into chunks changes no result.
+
+        Args:
+            samples: Any amount of mono audio at `sample_rate`: int16, floats from -1 to 1, or
+                the bytes of little-endian int16.
+
+        Returns:
+            The detections that this audio completed, oldest first. Each comes about a quarter of
+            a second after its phrase has ended.
+
+        Raises:
+            AudioError: The samples are of another type, range or shape.
+        """
         array = self._as_array(samples)
         step = self._audio.largest_block
         if len(array) <= step // 8:  # a live block, which cannot outgrow `step` in resampling
-            return self._hear(self._resampler.process(array))
+            return self._run(self._resampler.process(array))
         blocks = (array[at : at + step // 8] for at in range(0, len(array), step // 8))
-        return [found for block in blocks for found in self._hear(self._resampler.process(block))]
+        return [found for block in blocks for found in self._run(self._resampler.process(block))]
 
     def flush(self) -> list[Detection]:
-        """Ends the stream, so that a phrase at its very end is heard. The next starts at time 0."""
-        detections = self._hear(self._resampler.flush())
+        """Ends the stream. The next one starts at time 0.
+
+        Returns:
+            The detections that were pending, such as a phrase at the very end of a file.
+        """
+        detections = self._run(self._resampler.flush())
         length = self._audio.end // FRAME
-        detections += self._hear(np.zeros(FLUSH_FRAMES * FRAME, np.int16), length)
+        detections += self._run(np.zeros(FLUSH_FRAMES * FRAME, np.int16), length)
         self.reset()
         return detections
 
     def reset(self) -> None:
-        """Starts a new stream, and forgets what is pending."""
+        """Starts a new stream at time 0, and drops pending detections. Call it after lost audio."""
         self._resampler.flush()
         self._stream.reset()
         self._audio.clear()
@@ -169,7 +239,7 @@ class Detector:
         slots = [f % ring for f in range(max(self._observed, engine.frame - ring), engine.frame)]
         self._observed = engine.frame
         level = max((engine.gate.level[slot] * DECIBELS for slot in slots), default=-math.inf)
-        runs = groupby(engine.heard[slot] for slot in slots)
+        runs = groupby(engine.best_class[slot] for slot in slots)
         scores = {}
         for index, (phrase, search) in enumerate(zip(self._phrases, self._searches, strict=True)):
             best = self._stream.take_best_score(index)
@@ -203,10 +273,10 @@ class Detector:
             raise AudioError(f"samples must be mono, not of shape {array.shape}: pass one channel")
         return array
 
-    def _hear(self, samples: NDArray[np.int16], last_frame: int | None = None) -> list[Detection]:
+    def _run(self, samples: NDArray[np.int16], last_frame: int | None = None) -> list[Detection]:
         start = self._audio.end // FRAME * FRAME
         self._audio.append(samples)
-        hits = self._stream.hear(self._audio.between(start, self._audio.end))
+        hits = self._stream.process(self._audio.between(start, self._audio.end))
         return [self._describe(hit, min(hit.end, last_frame or hit.end)) for hit in hits]
 
     def _judge(self, candidate: Hit) -> int | None:

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pww.engine import lib
-from pww.engine.native import Search, native_model
-from pww.engine.stream import Stream, to_native_logits
+from pww.engine import ONE, lib
+from pww.engine.stream import Search, Stream, to_native_logits
 from pww.errors import AudioError, PhraseError
-from pww.model.scoring import ONE
+from pww.model.native import native_model
 from pww.model.thresholds import LOWEST_SCORE, thresholds_of
 from pww.model.weights import load_model
 from pww.outputs import FRAME_HEAD, OUTPUTS, SPIKE_HEAD
@@ -23,7 +22,7 @@ SURE = 20.0
 
 @dataclass(frozen=True)
 class Spot:
-    """`start` and `end` count rows of logits, and `end` is one past the phrase's last."""
+    """`score` is in bits. `start` and `end` count rows, and `end` is one past the phrase's last."""
 
     score: float
     start: int
@@ -31,6 +30,7 @@ class Spot:
 
     @property
     def duration(self) -> int:
+        """The phrase's length in rows."""
         return self.end - self.start
 
 
@@ -39,6 +39,22 @@ class KeywordSpotter:
 
     A row may also hold a single head of 40 classes: silence, then `pww.phones.PHONES`.
     A spot is returned a few rows after the phrase ends, once its score has peaked.
+
+    Args:
+        phrase: The text to listen for.
+        phones: Its pronunciations, as for `Phrase`, in place of the dictionary's.
+        sensitivity: From 0 to 1. It sets the threshold, unless that is given.
+        threshold: The least score of a spot, in bits, of 0 or less.
+        refractory: Seconds after a spot in which there is no other.
+        least_phone_frames: The fewest rows that one phone may last. The model's by default.
+        least_frames_per_phone: The fewest rows that the phrase may last, for each of its phones.
+        most_frames_per_phone: The most, likewise.
+        evidence_ratio: The share of the first and last words' rows, from 0 to 1, in which the
+            right phone must be among the likeliest.
+        substitution_price: Bits taken off where a confusable phone stands in for the right one.
+
+    Raises:
+        PhraseError: The phrase cannot be pronounced, or a setting is out of range.
     """
 
     def __init__(
@@ -61,7 +77,7 @@ class KeywordSpotter:
         model = load_model()
         changes: dict[str, Any] = {
             "least_phone_frames": least_phone_frames,
-            "substitution_price": substitution_price,
+            "substitution_penalty": substitution_price,
         }
         try:
             scoring = replace(model.scoring, **{k: v for k, v in changes.items() if v is not None})
@@ -82,16 +98,24 @@ class KeywordSpotter:
             most_frames_per_phone,
             evidence_ratio,
             beam_margin=-LOWEST_SCORE,
-            handicaps=predicted.handicaps,
+            penalties=predicted.penalties,
         )
         self._stream = Stream(native_model(model, scoring), [search])
 
     def step(self, logits: ArrayLike) -> Spot | None:
+        """Takes the stream's next row, and returns the spot that it completes, if any.
+
+        Raises:
+            AudioError: The row has the wrong length, or holds NaN.
+        """
         spots = self._search(np.asarray(logits)[None])
         return spots[0] if spots else None
 
     def run(self, logits: ArrayLike) -> list[Spot]:
-        """Every spot in a whole clip, from a fresh start, including one at its very end."""
+        """Returns every spot in a clip of shape (rows, logits), even one at its very end.
+
+        It starts afresh, and raises as `step` does.
+        """
         self.reset()
         spots = self._search(np.asarray(logits))
         best = self._stream.phrases[0].best_score
@@ -109,6 +133,7 @@ class KeywordSpotter:
         return float(best / ONE if best > lib.PWW_DEAD else -np.inf)
 
     def reset(self) -> None:
+        """Starts a new stream at row 0."""
         self._stream.reset()
 
     def _search(self, logits: NDArray[Any]) -> list[Spot]:

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
 from pww.detect.whisper_features import whisper_features
-from pww.engine import FRAME
-from pww.engine.native import Search, native_model
-from pww.engine.stream import Hit, Stream, to_native_logits
+from pww.engine import FRAME, ONE
+from pww.engine.stream import Hit, Search, Stream, to_native_logits
 from pww.errors import ModelError
 from pww.model.calibration import verified_score
-from pww.model.scoring import ONE, Scoring
+from pww.model.native import native_model
+from pww.model.scoring import Scoring
 from pww.model.thresholds import LOWEST_SCORE
 from pww.model.weights import Model
 from pww.resources import DATA

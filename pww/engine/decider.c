@@ -2,14 +2,14 @@
 #include "stages.h"
 
 enum {
-    /* Scores only fall as phones are added. With this for each phone, a longer phrase beats its
-     * own beginning when the rest was really said. */
+    /* A length reward. Scores only fall as phones are added, and with this for each phone, a
+     * longer phrase beats its own beginning when the rest was really said. */
     PHONE_BONUS = 5 * PWW_ONE,
     CLOSE = 4 * PWW_ONE, /* a rival this near may yet win */
     EDGE_FRAMES = 4      /* spans that share no more than this are separate utterances */
 };
 
-static int32_t merit(const pww_hit *hit) { return hit->score + hit->phones * PHONE_BONUS; }
+static int32_t rank_score(const pww_hit *hit) { return hit->score + hit->phones * PHONE_BONUS; }
 
 static int overlap(const pww_hit *a, const pww_hit *b) {
     return a->start < b->end - EDGE_FRAMES && b->start < a->end - EDGE_FRAMES;
@@ -27,7 +27,7 @@ void pww_judge(pww_engine *engine, const pww_hit *candidate) {
  * a faint "lights on" must not turn them off. */
 static int is_beaten_by(const pww_hit *hit, const pww_phrase *rival) {
     const pww_hit *other = &rival->judged;
-    return overlap(hit, other) && merit(other) > merit(hit) &&
+    return overlap(hit, other) && rank_score(other) > rank_score(hit) &&
            (other->score >= rival->threshold ||
             (other->score > hit->score && other->phones >= hit->phones - 1));
 }
@@ -36,7 +36,8 @@ static int must_wait_for(const pww_hit *hit, const pww_phrase *rival, const pww_
     int64_t now = engine->frame - engine->model->delay_frames;
     int32_t mark = hit->engine_score + hit->phones * PHONE_BONUS - CLOSE;
     if (rival->has_peak && overlap(hit, &rival->peak)) return 1;
-    return pww_promise(rival, &engine->evidence, now - hit->end + EDGE_FRAMES, PHONE_BONUS) >= mark;
+    return pww_best_partial_score(rival, &engine->segments, now - hit->end + EDGE_FRAMES,
+                                  PHONE_BONUS) >= mark;
 }
 
 int pww_decide(pww_engine *engine, pww_hit *detection) {

@@ -1,4 +1,4 @@
-/* The signal path: front end -> network -> evidence -> spotters -> gate -> judge -> decider. */
+/* Front end -> network -> segment scores -> Viterbi -> gate -> judge -> decider. */
 #include "stages.h"
 
 void pww_start(pww_engine *engine, const pww_model *model, pww_kernel kernel, pww_phrase *phrases,
@@ -11,7 +11,7 @@ void pww_start(pww_engine *engine, const pww_model *model, pww_kernel kernel, pw
     engine->use_gate = 1;
     pww_frontend_reset(&engine->frontend);
     pww_network_reset(&engine->network);
-    pww_evidence_reset(&engine->evidence, model->scoring);
+    pww_segments_reset(&engine->segments, model->scoring);
     pww_gate_reset(&engine->gate);
     for (int i = 0; i < phrase_count; i++) pww_phrase_reset(phrases + i);
 }
@@ -26,7 +26,7 @@ void pww_feed_logits(pww_engine *engine, const int16_t *logits, size_t frames) {
     engine->logits_left = frames;
 }
 
-static void hear_batch(pww_engine *engine) {
+static void run_batch(pww_engine *engine) {
     const pww_tables *tables = engine->model->tables;
     int frames = engine->samples_left < PWW_BATCH ? (int)engine->samples_left : PWW_BATCH;
     for (int i = 0; i < frames; i++, engine->next_samples += PWW_FRAME, engine->samples_left--) {
@@ -41,13 +41,13 @@ static void hear_batch(pww_engine *engine) {
 
 static void search_frame(pww_engine *engine) {
     const pww_model *model = engine->model;
-    int likeliest = pww_evidence_update(&engine->evidence, model, engine->next_logits);
-    engine->heard[engine->frame++ & (PWW_GATE_FRAMES - 1)] = (uint8_t)likeliest;
+    int likeliest = pww_segments_update(&engine->segments, model, engine->next_logits);
+    engine->best_class[engine->frame++ & (PWW_GATE_FRAMES - 1)] = (uint8_t)likeliest;
     engine->next_logits += PWW_LOGITS;
     engine->logits_left--;
     for (int i = 0; i < engine->phrase_count; i++)
-        if (pww_spot(engine->phrases + i, &engine->evidence, model->scoring,
-                     engine->frame - model->delay_frames))
+        if (pww_search_frame(engine->phrases + i, &engine->segments, model->scoring,
+                             engine->frame - model->delay_frames))
             engine->phrases[i].is_candidate = engine->has_work = 1;
 }
 
@@ -76,8 +76,16 @@ pww_event pww_next(pww_engine *engine, pww_hit *hit) {
         }
         if (!engine->logits_left) {
             if (!engine->samples_left) return PWW_DONE;
-            hear_batch(engine);
+            run_batch(engine);
         }
         search_frame(engine);
     }
+}
+
+int32_t pww_frames_to_detection(const pww_engine *engine) {
+    int32_t frames = engine->has_work ? 1 : PWW_SAMPLE_RATE / PWW_FRAME;
+    for (int i = 0; i < engine->phrase_count && frames > 1; i++)
+        frames = pww_frames_to_candidate(engine->phrases + i, &engine->segments,
+                                         engine->model->scoring, frames);
+    return frames;
 }

@@ -1,4 +1,4 @@
-/* Samples -> power spectrum -> mel bands -> logarithm -> less the running mean. */
+/* Samples -> power spectrum -> mel bands -> logarithm -> running mean normalisation. */
 #include "stages.h"
 
 enum {
@@ -24,7 +24,7 @@ static void log_mel(const pww_tables *tables, const uint32_t *power, int shift, 
     for (int corner = 0; corner <= PWW_BANDS; corner++) {
         uint64_t rising = 0, whole = 0;
         for (int bin = tables->mel_edge[corner]; bin < tables->mel_edge[corner + 1]; bin++) {
-            rising += (uint64_t)power[bin] * (uint16_t)tables->mel_rise[bin];
+            rising += (uint64_t)power[bin] * (uint16_t)tables->mel_weight[bin];
             whole += power[bin];
         }
         if (corner) {
@@ -35,7 +35,7 @@ static void log_mel(const pww_tables *tables, const uint32_t *power, int shift, 
     }
 }
 
-PWW_VECTORISED static void remove_mean(pww_frontend *frontend, int8_t *restrict features) {
+PWW_VECTORISED static void normalise_mean(pww_frontend *frontend, int8_t *restrict features) {
     int32_t loudest = 0;
     for (int band = 0; band < PWW_BANDS; band++)
         loudest = pww_max(loudest, frontend->log_mel[band]);
@@ -58,6 +58,6 @@ void pww_frontend_run(pww_frontend *frontend, const pww_tables *tables, const in
         __builtin_memcpy(frontend->samples + KEPT, samples, PWW_HOP * sizeof *samples);
         int shift = pww_power_spectrum(tables, frontend->samples, power);
         log_mel(tables, power, shift, frontend->log_mel);
-        remove_mean(frontend, features);
+        normalise_mean(frontend, features);
     }
 }

@@ -1,4 +1,5 @@
-/* A causal convolutional network. The residual stream has 13 bits, and whatever meets a weight
+/* A causal network: two 2-D convolutions, then residual blocks of a depthwise convolution over
+ * time and two pointwise layers. The residual stream has 13 bits, and whatever meets a weight
  * matrix is first scaled to 7. */
 #include "stages.h"
 
@@ -14,7 +15,7 @@ int8_t *pww_network_input(pww_network *network, int frame) {
 }
 
 /* Layers are passed by value, so that the compiler knows that stores leave them alone. */
-PWW_INLINE int32_t scaled(pww_layer layer, int output, int32_t sum) {
+PWW_INLINE int32_t requantise(pww_layer layer, int output, int32_t sum) {
     return pww_round_shift((sum + layer.bias[output]) * layer.multiplier[output], layer.shift);
 }
 
@@ -23,37 +24,37 @@ PWW_INLINE void to_activations(pww_layer layer, const int32_t *restrict sums, in
                                int8_t *restrict out) {
     for (; frames; frames--, sums += layer.outputs, out += layer.outputs)
         for (int i = 0; i < layer.outputs; i++)
-            out[i] = (int8_t)pww_clamp(scaled(layer, i, sums[i]), 0, 127);
+            out[i] = (int8_t)pww_clamp(requantise(layer, i, sums[i]), 0, 127);
 }
 
 PWW_INLINE void add_to(pww_layer layer, const int32_t *restrict sums, int frames, int32_t limit,
                        int16_t *restrict out) {
     for (; frames; frames--, sums += layer.outputs, out += layer.outputs)
         for (int i = 0; i < layer.outputs; i++)
-            out[i] = (int16_t)pww_clamp(out[i] + scaled(layer, i, sums[i]), -limit, limit);
+            out[i] = (int16_t)pww_clamp(out[i] + requantise(layer, i, sums[i]), -limit, limit);
 }
 
-PWW_INLINE void weigh_past(const int8_t *restrict weights, const int16_t *restrict past,
-                           uint32_t now, int channels, int32_t *restrict sums) {
+PWW_INLINE void depthwise_sums(const int8_t *restrict weights, const int16_t *restrict history,
+                               uint32_t now, int channels, int32_t *restrict sums) {
     for (int i = 0; i < channels; i++) {
         int32_t sum = 0;
 #pragma GCC unroll 7
         for (uint32_t tap = 0; tap < PWW_TAPS; tap++) {
-            const int16_t *row = past + (now + tap - (PWW_TAPS - 1)) % RING * PWW_MOST_CHANNELS;
+            const int16_t *row = history + (now + tap - (PWW_TAPS - 1)) % RING * PWW_MOST_CHANNELS;
             sum += (int16_t)(weights + (ptrdiff_t)tap * channels)[i] * row[i];
         }
         sums[i] = sum;
     }
 }
 
-PWW_INLINE void mix_time(pww_layer layer, pww_network *network, int block, int frames) {
+PWW_INLINE void depthwise(pww_layer layer, pww_network *network, int block, int frames) {
     int channels = layer.outputs;
     for (int frame = 0; frame < frames; frame++) {
         uint32_t now = network->position + (uint32_t)frame;
-        __builtin_memcpy(network->past[block] + now % RING * PWW_MOST_CHANNELS,
+        __builtin_memcpy(network->history[block] + now % RING * PWW_MOST_CHANNELS,
                          network->stream + frame * channels, (size_t)channels * sizeof(int16_t));
-        weigh_past(layer.weights, network->past[block], now, channels,
-                   network->sums + frame * channels);
+        depthwise_sums(layer.weights, network->history[block], now, channels,
+                       network->sums + frame * channels);
     }
 }
 
@@ -88,13 +89,13 @@ PWW_INLINE void filter_spectrum(pww_network *network, const pww_model *model, pw
            out);
 }
 
-PWW_VECTORISED void pww_network_run(pww_network *network, const pww_model *model,
-                                    pww_kernel kernel, int frames, int16_t *logits) {
+PWW_VECTORISED void pww_network_run(pww_network *network, const pww_model *model, pww_kernel kernel,
+                                    int frames, int16_t *logits) {
     int8_t *activations = aligned(network->activations);
     int32_t *sums = network->sums;
     int16_t *stream = network->stream;
     int values = frames * model->stem.outputs;
-#define MULTIPLY(layer) \
+#define MULTIPLY(layer)                                                                            \
     kernel((layer).weights, (layer).outputs, (layer).inputs, activations, frames, sums)
 
     for (int frame = 0; frame < frames; frame++)
@@ -107,15 +108,15 @@ PWW_VECTORISED void pww_network_run(pww_network *network, const pww_model *model
     add_to(model->stem, sums, frames, PWW_STREAM_LIMIT, stream);
     for (int index = 0; index < model->block_count; index++) {
         const pww_block *block = model->blocks + index;
-        mix_time(block->mix_time, network, index, frames);
-        to_activations(block->mix_time, sums, frames, activations);
+        depthwise(block->depthwise, network, index, frames);
+        to_activations(block->depthwise, sums, frames, activations);
         MULTIPLY(block->expand);
         to_activations(block->expand, sums, frames, activations);
         MULTIPLY(block->project);
         add_to(block->project, sums, frames, PWW_STREAM_LIMIT, stream);
     }
     for (int i = 0; i < values; i++) sums[i] = stream[i];
-    to_activations(model->narrow, sums, frames, activations);
+    to_activations(model->requantise, sums, frames, activations);
     MULTIPLY(model->head);
     add_to(model->head, sums, frames, PWW_LOGIT_LIMIT, logits);
     network->position += (uint32_t)frames;

@@ -35,10 +35,10 @@ enum {
 /* ---- Front end: samples to log-mel features ---- */
 
 typedef struct {
-    int16_t window[PWW_WINDOW];                     /* Q14 */
-    int16_t turn_cos[PWW_BINS], turn_sin[PWW_BINS]; /* Q15, angle 2 pi k / 512 */
-    int16_t grid_cos[PWW_BINS], grid_sin[PWW_BINS]; /* Q15, angle 2 pi row column / 256 */
-    int16_t mel_rise[PWW_BINS];      /* Q8 share of a bin that goes to the band above it */
+    int16_t window[PWW_WINDOW];                                     /* Q14 */
+    int16_t twiddle_cos[PWW_BINS], twiddle_sin[PWW_BINS];           /* Q15, angle 2 pi k / 512 */
+    int16_t grid_twiddle_cos[PWW_BINS], grid_twiddle_sin[PWW_BINS]; /* 2 pi row column / 256 */
+    int16_t mel_weight[PWW_BINS];    /* Q8 share of a bin that goes to the band above it */
     int16_t mel_edge[PWW_BANDS + 2]; /* the first bin at or past each corner of the triangles */
     int16_t log2[256];               /* 256 log2(1 + i / 256) */
     int16_t exp2[256];               /* Q14, 2 to the power of -i / 256 */
@@ -87,13 +87,13 @@ enum {
 /* output = round((sum + bias) * multiplier / 2^shift), which cannot overflow 32 bits. */
 typedef struct {
     int32_t inputs, outputs, shift;
-    const int8_t *weights; /* [output][input], or [tap][channel] where it mixes over time */
+    const int8_t *weights; /* [output][input], or [tap][channel] if depthwise */
     const int32_t *bias;
     const uint8_t *multiplier;
 } pww_layer;
 
 typedef struct {
-    pww_layer mix_time, expand, project;
+    pww_layer depthwise, expand, project;
 } pww_block;
 
 /* sums[frame][row] = weights[row] . inputs[frame]
@@ -109,8 +109,8 @@ pww_kernel pww_best_kernel(void);
 
 typedef struct {
     int8_t hops[(PWW_FINE_HOPS - 2 + 2 * PWW_BATCH) * PWW_BANDS];
-    int8_t fine[2][PWW_FINE_PLACES * PWW_FINE_FILTERS]; /* of this frame and the one before */
-    int16_t past[PWW_MOST_BLOCKS][8 * PWW_MOST_CHANNELS]; /* a ring of each block's input */
+    int8_t fine[2][PWW_FINE_PLACES * PWW_FINE_FILTERS];      /* of this frame and the one before */
+    int16_t history[PWW_MOST_BLOCKS][8 * PWW_MOST_CHANNELS]; /* a ring of each block's input */
     uint32_t position;
     int16_t stream[PWW_BATCH * PWW_MOST_CHANNELS];
     int32_t sums[PWW_BATCH * PWW_MOST_HIDDEN];
@@ -119,7 +119,7 @@ typedef struct {
     int8_t activations[PWW_BATCH * PWW_STEM_INPUTS + 32];
 } pww_network;
 
-/* ---- Spotter: logits to hits ---- */
+/* ---- Search: logits to hits ---- */
 
 enum {
     PWW_LONGEST_PHONE = 32, /* frames; also the longest pause between words */
@@ -130,45 +130,46 @@ enum {
 
 /* How logits become a phone's score, in bits of 0 or less. Weights are in 256ths. */
 typedef struct {
-    int16_t frame_weight;    /* on the mean log probability that the phone is sounding */
-    int16_t mismatch_weight; /* on the sum of the same, so that a long mismatch costs more */
-    int16_t spike_weight;    /* on the log probability that the spike head names it */
-    int16_t intruder_weight; /* on the log probability that it names no other */
+    int16_t frame_weight;     /* on the mean log probability that the phone is sounding */
+    int16_t mismatch_weight;  /* on the sum of the same, so that a long mismatch costs more */
+    int16_t spike_weight;     /* on the log probability that the spike head names it */
+    int16_t insertion_weight; /* on the log probability that it names no other */
     int16_t pause_weight, start_weight, end_weight;
     int16_t knee, knee_slope; /* below the knee, a phone's score falls faster or slower */
     int16_t least_phone_score;
-    int16_t haste_cost;      /* for each frame by which the mean phone is shorter than 100 ms */
-    int16_t evidence_margin; /* a frame is evidence for the phones this near its best */
-    int16_t hold_frames;     /* a peak must stand this long */
+    int16_t fast_speech_penalty; /* for each frame that the mean phone lacks of 100 ms */
+    int16_t evidence_margin;     /* a frame is evidence for the phones this near its best */
+    int16_t hold_frames;         /* a peak must stand this long */
     int16_t duration_score[PWW_LONGEST_PHONE]; /* from one frame up; PWW_DEAD forbids */
-    int16_t substitute[PWW_CLASSES][PWW_SUBSTITUTES], price[PWW_CLASSES][PWW_SUBSTITUTES];
+    int16_t substitute[PWW_CLASSES][PWW_SUBSTITUTES],
+        substitution_penalty[PWW_CLASSES][PWW_SUBSTITUTES];
 } pww_scoring;
 
 /* What each phone would score if it ended now. Rows are rings, by the frame where it began. */
 typedef struct {
     int16_t frame_sum[PWW_CLASSES][PWW_LONGEST_PHONE];
-    int16_t intruder_sum[PWW_CLASSES][PWW_LONGEST_PHONE];
+    int16_t insertion_sum[PWW_CLASSES][PWW_LONGEST_PHONE];
     int16_t spike[PWW_CLASSES][PWW_LONGEST_PHONE];
     int16_t score[PWW_CLASSES][PWW_LONGEST_PHONE];
     uint8_t evident_frames[PWW_CLASSES][PWW_LONGEST_PHONE];
     int16_t reciprocal[2 * PWW_LONGEST_PHONE], duration_score[2 * PWW_LONGEST_PHONE];
     int32_t word_start, word_end;
     int32_t slot; /* of the current frame */
-} pww_evidence;
+} pww_segments;
 
 /* One step of a pronunciation. A phrase lists its pronunciations one after another. */
 typedef struct {
-    uint8_t phone; /* a class; 0 is a pause between words, which may be skipped */
-    uint8_t last;  /* of its pronunciation */
-    int16_t handicap; /* taken off that pronunciation's score */
+    uint8_t phone;   /* a class; 0 is a pause between words, which may be skipped */
+    uint8_t last;    /* of its pronunciation */
+    int16_t penalty; /* taken off that pronunciation's score */
 } pww_step;
 
-/* The best paths into one step, in rings like those of the evidence. */
+/* The best paths into one step, in rings like those of the segments. */
 typedef struct {
     int16_t score[PWW_LONGEST_PHONE];
     uint16_t frames[PWW_LONGEST_PHONE];
-    int16_t surplus[PWW_LONGEST_PHONE]; /* this word's evident frames over its share, in 16ths */
-    int32_t live_frames;                /* until every path in the ring has gone */
+    int16_t evidence_balance[PWW_LONGEST_PHONE]; /* evident frames less those needed, in 16ths */
+    int32_t live_frames;                         /* until every path in the ring has gone */
 } pww_paths;
 
 typedef struct {
@@ -219,7 +220,7 @@ typedef struct {
     int32_t block_count;
     pww_layer fine, coarse, stem;
     pww_block blocks[PWW_MOST_BLOCKS];
-    pww_layer narrow, head; /* `narrow` has no weights: it scales the stream to 7 bits */
+    pww_layer requantise, head; /* `requantise` has no weights: it scales the stream to 7 bits */
 } pww_model;
 
 typedef struct {
@@ -233,12 +234,12 @@ typedef struct {
     pww_kernel kernel;
     pww_frontend frontend;
     pww_network network;
-    pww_evidence evidence;
+    pww_segments segments;
     pww_gate gate;
     int16_t logits[PWW_BATCH * PWW_LOGITS]; /* of the latest pass over the weights */
     int64_t frame;                          /* frames searched so far */
     int64_t last_detection_end;
-    uint8_t heard[PWW_GATE_FRAMES]; /* a ring, by frame, of the likeliest class */
+    uint8_t best_class[PWW_GATE_FRAMES]; /* a ring, by frame, of the likeliest class */
 
     const int16_t *next_samples, *next_logits;
     size_t samples_left, logits_left; /* in frames */
@@ -262,6 +263,10 @@ void pww_feed_logits(pww_engine *engine, const int16_t *logits, size_t frames);
 
 /* Works on until the next event, and describes it in `hit`. */
 pww_event pww_next(pww_engine *engine, pww_hit *hit);
+
+/* No detection can come before this many more frames, from 1 to 50, have been fed. A caller that
+ * waits for so many wakes less often and reports nothing later. Ask after PWW_DONE. */
+int32_t pww_frames_to_detection(const pww_engine *engine);
 
 /* With `use_judge`, each candidate is an event, and counts only once it is handed back here with
  * its `score` set, before the next pww_next. */

@@ -1,6 +1,6 @@
-/* A 512-point real FFT in 16 bits, done as a 16 x 16 complex grid: every step then works on
- * whole rows, which compilers turn into vector instructions. Each stage halves its output, so
- * nothing overflows. */
+/* A 512-point real FFT in 16 bits, by the four-step method on a 16 x 16 complex grid: column
+ * FFTs, twiddle factors, a transpose, column FFTs. Every step works on whole rows, which compilers
+ * vectorise. Each stage halves its output, so nothing overflows. */
 #include "stages.h"
 
 enum { SIDE = 16, PRE_EMPHASIS = 31 /* in 32nds */, HEADROOM_BITS = 14 };
@@ -52,9 +52,9 @@ PWW_INLINE void transform_columns(const pww_tables *tables, grid *g) {
     for (int half = SIDE / 2; half; half /= 2)
         for (int pair = 0; pair < SIDE / 2; pair++) {
             int k = pair & (half - 1), a = (2 * pair - k) * SIDE, b = a + half * SIDE;
-            int turn = k * (PWW_BINS / half);
-            butterfly(g->re + a, g->im + a, g->re + b, g->im + b, tables->turn_cos[turn],
-                      tables->turn_sin[turn]);
+            int twiddle = k * (PWW_BINS / half);
+            butterfly(g->re + a, g->im + a, g->re + b, g->im + b, tables->twiddle_cos[twiddle],
+                      tables->twiddle_sin[twiddle]);
         }
 }
 
@@ -81,7 +81,7 @@ PWW_VECTORISED int pww_power_spectrum(const pww_tables *tables, const int16_t *s
     transform_columns(tables, &a);
     order_rows(&a, &b);
     for (int i = 0; i < PWW_BINS; i++) {
-        int16_t cosine = tables->grid_cos[i], sine = tables->grid_sin[i];
+        int16_t cosine = tables->grid_twiddle_cos[i], sine = tables->grid_twiddle_sin[i];
         a.re[i] = (int16_t)(times(b.re[i], cosine) + times(b.im[i], sine));
         a.im[i] = (int16_t)(times(b.im[i], cosine) - times(b.re[i], sine));
     }
@@ -94,7 +94,7 @@ PWW_VECTORISED int pww_power_spectrum(const pww_tables *tables, const int16_t *s
     for (int k = 1; k < PWW_BINS; k++) a.re[k] = b.re[PWW_BINS - k], a.im[k] = b.im[PWW_BINS - k];
     for (int k = 0; k < PWW_BINS; k++) {
         int16_t odd_re = (int16_t)(b.im[k] + a.im[k]), odd_im = (int16_t)(a.re[k] - b.re[k]);
-        int16_t cosine = tables->turn_cos[k], sine = tables->turn_sin[k];
+        int16_t cosine = tables->twiddle_cos[k], sine = tables->twiddle_sin[k];
         int16_t re = (int16_t)(b.re[k] + a.re[k] + times(odd_re, cosine) + times(odd_im, sine));
         int16_t im = (int16_t)(b.im[k] - a.im[k] + times(odd_im, cosine) - times(odd_re, sine));
         power[k] = (uint32_t)(re * re) + (uint32_t)(im * im);

@@ -14,18 +14,24 @@ int8_t *pww_network_input(pww_network *network, int frame);
 void pww_network_run(pww_network *network, const pww_model *model, pww_kernel kernel, int frames,
                      int16_t *logits);
 
-void pww_evidence_reset(pww_evidence *evidence, const pww_scoring *scoring);
+void pww_segments_reset(pww_segments *segments, const pww_scoring *scoring);
 /* Returns the likeliest class. */
-int pww_evidence_update(pww_evidence *evidence, const pww_model *model, const int16_t *logits);
+int pww_segments_update(pww_segments *segments, const pww_model *model, const int16_t *logits);
 /* A phone's score so far, if it began at `slot` and has yet to end. */
-int32_t pww_evidence_so_far(const pww_evidence *evidence, int phone, int slot);
+int32_t pww_segments_partial_score(const pww_segments *segments, int phone, int slot);
+/* The most that it could score, however it goes on. */
+int32_t pww_segments_ceiling(const pww_segments *segments, const pww_scoring *scoring, int phone,
+                             int slot);
 
 /* Moves a phrase's search on to the frame that ends at `now`. True when a peak has stood. */
-int pww_spot(pww_phrase *phrase, const pww_evidence *evidence, const pww_scoring *scoring,
-             int64_t now);
+int pww_search_frame(pww_phrase *phrase, const pww_segments *segments, const pww_scoring *scoring,
+                     int64_t now);
 /* The best score, with `bonus` for each phone, of unfinished paths longer than `frames`. */
-int32_t pww_promise(const pww_phrase *phrase, const pww_evidence *evidence, int64_t frames,
-                    int32_t bonus);
+int32_t pww_best_partial_score(const pww_phrase *phrase, const pww_segments *segments,
+                               int64_t frames, int32_t bonus);
+/* A lower bound on the frames until the phrase's next candidate, or `limit` if that is less. */
+int32_t pww_frames_to_candidate(const pww_phrase *phrase, const pww_segments *segments,
+                                const pww_scoring *scoring, int32_t limit);
 
 void pww_gate_reset(pww_gate *gate);
 void pww_gate_update(pww_gate *gate, const pww_tables *tables, const int16_t *samples,
@@ -44,8 +50,8 @@ void pww_kernel_sdot(const int8_t *, int, int, const int8_t *, int, int32_t *);
 #endif
 
 /* The frames from the start of a phone that began at `slot` to the end of the current one. */
-PWW_INLINE int pww_frames_since(const pww_evidence *evidence, int slot) {
-    return ((evidence->slot - slot) & (PWW_LONGEST_PHONE - 1)) + 1;
+PWW_INLINE int pww_frames_since(const pww_segments *segments, int slot) {
+    return ((segments->slot - slot) & (PWW_LONGEST_PHONE - 1)) + 1;
 }
 
 #endif

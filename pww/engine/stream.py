@@ -1,15 +1,73 @@
 """One running engine, with the memory that it points into."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine import FRAME, ffi, lib
-from pww.engine.native import NativeModel, Search
-from pww.model.scoring import ONE
+from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, ffi, lib
 from pww.outputs import OUTPUTS
+from pww.phones import BLANK, CLASS_OF, Pronunciation
+
+# Paths are followed this far below the candidates, so that a monitor can show a near miss.
+BEAM_MARGIN = 6
+# The small network is less sure of what it rules out, so alone it must show more evidence.
+VERIFIED_EVIDENCE_RATIO, ENGINE_EVIDENCE_RATIO = 7 / 16, 8 / 16
+
+
+class EngineModel(Protocol):
+    """Whatever owns a `pww_model` and the memory that it points into."""
+
+    pointer: Any
+
+
+def to_fixed(score: float) -> int:
+    """Rounded up, so that a score which passes in the engine also passes as a float."""
+    return math.ceil(min(max(score * ONE, lib.PWW_DEAD + 1), 1))
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the engine needs to listen for one phrase: the caller's part of a `pww_phrase`.
+
+    Scores are in bits, and `refractory` is in seconds.
+    """
+
+    pronunciations: tuple[Pronunciation, ...]
+    propose: float
+    threshold: float
+    refractory: float = 0
+    least_frames_per_phone: int = 3
+    most_frames_per_phone: int = 20
+    evidence_ratio: float = ENGINE_EVIDENCE_RATIO
+    beam_margin: float = BEAM_MARGIN
+    penalties: tuple[float, ...] = ()  # off each pronunciation's score, or none
+
+    def steps(self) -> list[tuple[int, bool, int]]:
+        """Each `pww_step`."""
+        return [
+            (CLASS_OF.get(phone, BLANK), index == len(pronunciation), round(penalty * ONE))
+            for pronunciation, penalty in zip(
+                self.pronunciations, self.penalties or repeat(0), strict=False
+            )
+            for index, phone in enumerate(pronunciation, 1)
+        ]
+
+    def native_fields(self) -> dict[str, int]:
+        return {
+            "step_count": sum(map(len, self.pronunciations)),
+            "beam": to_fixed(self.propose - self.beam_margin),
+            "propose": to_fixed(self.propose),
+            "threshold": to_fixed(self.threshold),
+            "refractory_frames": round(self.refractory * FRAMES_PER_SECOND),
+            "least_frames_per_phone": self.least_frames_per_phone,
+            "most_frames_per_phone": self.most_frames_per_phone,
+            "evidence_ratio": round(self.evidence_ratio * 16),
+        }
 
 
 class Hit(NamedTuple):
@@ -36,9 +94,11 @@ def to_native_logits(logits: NDArray[np.floating[Any]]) -> NDArray[np.int16]:
 
 
 class Stream:
+    """One stream's state. `gate` turns the energy gate on, and `judge` rescores candidates."""
+
     def __init__(
         self,
-        model: NativeModel,
+        model: EngineModel,
         searches: Sequence[Search] = (),
         *,
         gate: bool = False,
@@ -79,7 +139,7 @@ class Stream:
         self.phrases, self._memory = phrases, memory
         self.engine.phrases, self.engine.phrase_count = phrases, len(phrases)
 
-    def hear(self, samples: NDArray[np.int16]) -> list[Hit]:
+    def process(self, samples: NDArray[np.int16]) -> list[Hit]:
         """Detections in the whole frames of a contiguous array."""
         buffer = ffi.from_buffer("int16_t[]", samples)
         lib.pww_feed(self.engine, buffer, len(buffer) // FRAME)
@@ -94,6 +154,11 @@ class Stream:
     @property
     def is_deciding(self) -> bool:
         return any(phrase.has_peak or phrase.is_waiting for phrase in self.phrases)
+
+    @property
+    def frames_to_detection(self) -> int:
+        """No detection can come before this many more frames have been given: 1 or more."""
+        return int(lib.pww_frames_to_detection(self.engine))
 
     def take_best_score(self, index: int = 0) -> float:
         """The best since it was last taken; minus infinity if nothing came within the beam."""
@@ -126,13 +191,13 @@ class Stream:
 
 
 def engine_logits(
-    model: NativeModel, samples: NDArray[np.int16], kernel: Any = None
+    model: EngineModel, samples: NDArray[np.int16], kernel: Any = None
 ) -> NDArray[np.int16]:
     """The network's output for each frame of a stream that starts here."""
     stream = Stream(model, kernel=kernel)
     rows = np.empty((len(samples) // FRAME, lib.PWW_LOGITS), np.int16)
     latest = np.frombuffer(ffi.buffer(stream.engine.logits), np.int16).reshape(lib.PWW_BATCH, -1)
     for at in range(0, len(rows), lib.PWW_BATCH):
-        stream.hear(samples[at * FRAME : (at + lib.PWW_BATCH) * FRAME])
+        stream.process(samples[at * FRAME : (at + lib.PWW_BATCH) * FRAME])
         rows[at : at + lib.PWW_BATCH] = latest[: len(rows) - at]
     return rows

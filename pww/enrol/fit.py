@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine.native import Search, native_model
-from pww.engine.stream import Stream
+from pww.engine.stream import Search, Stream
 from pww.enrol.takes import Take
 from pww.errors import AudioError, PhraseError
 from pww.model.calibration import verified_score
+from pww.model.native import native_model
 from pww.model.scoring import RANGES, Scoring
 from pww.model.thresholds import LOWEST_SCORE, thresholds_of
 from pww.model.weights import load_model
@@ -76,7 +76,7 @@ def _safety(text: str, pronunciations: list[Pronunciation], takes: Sequence[Take
     """By how much the takes would clear the default threshold, in all."""
     phrase = Phrase(text, tuple(" ".join(phones) for phones in pronunciations))
     thresholds = thresholds_of(phrase, verify=True)
-    scores = _mean_scores(phrase.pronunciations, takes) - np.array(thresholds.handicaps)[:, None]
+    scores = _mean_scores(phrase.pronunciations, takes) - np.array(thresholds.penalties)[:, None]
     return float(np.minimum(scores.max(0) - thresholds.default, COMFORT).sum())
 
 

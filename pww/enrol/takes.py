@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from pww.audio import SAMPLE_RATE, stream_audio
 from pww.detect.verifier import shared_verifier
 from pww.engine import FRAME
-from pww.engine.native import native_model
 from pww.engine.stream import engine_logits
 from pww.errors import AudioError
+from pww.model.native import native_model
 from pww.model.weights import load_model
 from pww.outputs import FRAME_HEAD
 from pww.phones import PHONES, Pronunciation

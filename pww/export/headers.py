@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pww.engine.native import Search, laid_out
+from pww.engine.stream import Search
 from pww.export import self_test
 from pww.export.c_source import Code, array, definition, header, string
+from pww.model.native import engine_layout
 from pww.model.weights import Model
 
 
@@ -39,7 +40,7 @@ def _model(model: Model) -> list[str]:
     for name, block, layer in model.named_layers():
         prefix = name if block is None else f"block{block}_{name}"
         parts += [
-            array(f"{prefix}_weights", laid_out(name, layer), "__attribute__((aligned(16)))"),
+            array(f"{prefix}_weights", engine_layout(name, layer), "__attribute__((aligned(16)))"),
             array(f"{prefix}_bias", layer.bias),
             array(f"{prefix}_multiplier", layer.multiplier),
         ]

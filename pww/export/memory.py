@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from pww.engine import ffi
-from pww.engine.native import Search
+from pww.engine.stream import Search
 from pww.export import self_test
 from pww.model.weights import Model
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pww.engine.native import Search
 from pww.errors import PhraseError
 from pww.export.headers import generated_headers
 from pww.export.memory import MOST_RAM, RAM_BUDGET, Memory, memory_use
-from pww.model.thresholds import caution
+from pww.model.thresholds import caution, search_for
 from pww.model.weights import Model, load_model
 from pww.resources import ENGINE_SOURCES, bundled
 from pww.text.phrase import MOST_PHRASES, Phrase
@@ -40,7 +39,7 @@ def make_project(
         raise PhraseError("there is no phrase to export: give at least one")
     if len(by_text) > MOST_PHRASES:
         raise PhraseError(f"{len(by_text)} phrases are far more than a board holds: export fewer")
-    searches = {text: Search.for_phrase(phrase, False, model) for text, phrase in by_text.items()}
+    searches = {text: search_for(phrase, False, model) for text, phrase in by_text.items()}
 
     memory = memory_use(model, searches.values())
     warnings = [line for phrase in by_text.values() if (line := caution(phrase, False, model))]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.engine import FRAME, lib
-from pww.engine.native import native_model
 from pww.engine.stream import engine_logits
+from pww.model.native import native_model
 from pww.model.weights import Model
 
 # One pass of every size.

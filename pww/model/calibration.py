@@ -1,7 +1,7 @@
 """What `pww fit` measured of a model, and keeps in its file."""
 
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,6 @@ from pww.model.features import Features
 from pww.model.scoring import Scoring
 from pww.model.sounds import PhoneStatistics
 from pww.phones import CLASSES
-
-Scored = TypeVar("Scored", float, NDArray[np.float64])
 
 
 def verified_score[Scored: (float, NDArray[np.float64])](
@@ -68,6 +66,9 @@ class Calibration:
     verifier_scoring: Scoring = field(default_factory=lambda: Scoring(spike_weight=0.1))
     engine_share: float = 0.3
 
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"verifier_scoring": self.verifier_scoring.to_json()}
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Calibration:
         def fit(values: dict[str, Any]) -> Fit:
@@ -81,6 +82,6 @@ class Calibration:
             (fit(engine_loose), fit(engine)),
             (fit(verified_loose), fit(verified)),
             PhoneStatistics(**stored["statistics"]),
-            Scoring(**stored["verifier_scoring"]),
+            Scoring.from_json(stored["verifier_scoring"]),
             stored["engine_share"],
         )

@@ -1,15 +1,12 @@
 """How the spotter turns logits into a score. Scores are in bits, and 0 is a perfect match."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from pww.engine import ffi, lib
+from pww.engine import ONE, ffi, lib
 from pww.phones import CLASS_OF, CLASSES
-
-ONE = lib.PWW_ONE
-LOGIT_STEP = np.log(2) / ONE  # one of the engine's integer logits, in nats
 
 # A phone, then those that accents and fast speech put in its place.
 CONFUSABLE = {
@@ -32,20 +29,29 @@ RANGES = {
     "frame_weight": (0, 1.9),
     "mismatch_weight": (0, 1),
     "spike_weight": (0, 1.9),
-    "intruder_weight": (0, 1.9),
+    "insertion_weight": (0, 1.9),
     "pause_weight": (0, 1.9),
     "start_weight": (0, 1.9),
     "end_weight": (0, 1.9),
     "knee": (-30, 0),
     "knee_slope": (-0.9, 1),
     "least_phone_score": (-30, -1),
-    "haste_cost": (0, 10),
+    "fast_speech_penalty": (0, 10),
     "evidence_margin": (0, 20),
-    "substitution_price": (0, 20),
-    "brevity_cost": (0, 10),
-    "length_cost": (0, 0.3),
+    "substitution_penalty": (0, 20),
+    "short_phone_penalty": (0, 10),
+    "long_phone_penalty": (0, 0.3),
     "least_phone_frames": (1, lib.PWW_LONGEST_PHONE),
     "hold_frames": (1, 10),
+}
+
+# Model files of version 2 have these keys for the fields.
+STORED_KEYS = {
+    "insertion_weight": "intruder_weight",
+    "fast_speech_penalty": "haste_cost",
+    "substitution_penalty": "substitution_price",
+    "short_phone_penalty": "brevity_cost",
+    "long_phone_penalty": "length_cost",
 }
 
 
@@ -56,18 +62,18 @@ class Scoring:
     frame_weight: float = 0.6
     mismatch_weight: float = 0
     spike_weight: float = 0.2
-    intruder_weight: float = 0.4
+    insertion_weight: float = 0.4
     pause_weight: float = 0.3
     start_weight: float = 1.5
     end_weight: float = 0.9
     knee: float = -5
     knee_slope: float = 0.25
     least_phone_score: float = -10
-    haste_cost: float = 1.5
+    fast_speech_penalty: float = 1.5
     evidence_margin: float = 5
-    substitution_price: float = 5
-    brevity_cost: float = 1.5  # of a two-frame phone, halving with each further frame
-    length_cost: float = 0.05  # of each frame by which a phone outlasts 240 ms
+    substitution_penalty: float = 5
+    short_phone_penalty: float = 1.5  # of a two-frame phone, halving with each further frame
+    long_phone_penalty: float = 0.05  # of each frame by which a phone outlasts 240 ms
     least_phone_frames: int = 2
     hold_frames: int = 4
 
@@ -77,10 +83,20 @@ class Scoring:
             if not low <= getattr(self, field.name) <= high:
                 raise ValueError(f"{field.name} must be from {low} to {high}")
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Scoring:
+        names = {key: name for name, key in STORED_KEYS.items()}
+        return cls(**{names.get(key, key): value for key, value in dict(stored).items()})
+
+    def to_json(self) -> dict[str, Any]:
+        return {STORED_KEYS.get(name, name): value for name, value in asdict(self).items()}
+
     def native_fields(self) -> dict[str, Any]:
         """The initialiser of a `pww_scoring`."""
         frames = np.arange(1, lib.PWW_LONGEST_PHONE + 1)
-        costs = self.brevity_cost * 0.5 ** (frames - 2) + self.length_cost * (frames - 12).clip(0)
+        costs = self.short_phone_penalty * 0.5 ** (frames - 2) + self.long_phone_penalty * (
+            frames - 12
+        ).clip(0)
         durations = np.where(frames < self.least_phone_frames, lib.PWW_DEAD, np.rint(-costs * ONE))
         substitutes = [[own] * lib.PWW_SUBSTITUTES for own in range(CLASSES)]
         for phone, others in CONFUSABLE.items():
@@ -89,7 +105,8 @@ class Scoring:
             "hold_frames": int(self.hold_frames),
             "duration_score": durations.astype(int).tolist(),
             "substitute": substitutes,
-            "price": [[round(self.substitution_price * ONE)] * lib.PWW_SUBSTITUTES] * CLASSES,
+            "substitution_penalty": [[round(self.substitution_penalty * ONE)] * lib.PWW_SUBSTITUTES]
+            * CLASSES,
         }
         return {
             name: worked_out[name] if name in worked_out else round(getattr(self, name) * ONE)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pww.engine.stream import ENGINE_EVIDENCE_RATIO, VERIFIED_EVIDENCE_RATIO, Search
 from pww.errors import PhraseError
 from pww.model.features import features_of
 from pww.model.weights import Model, load_model
@@ -28,7 +29,7 @@ class Thresholds:
 
     # What each pronunciation's score is lowered by, so that one threshold suits them all.
     # Otherwise the one most like everyday speech would set the threshold for the rest.
-    handicaps: tuple[float, ...]
+    penalties: tuple[float, ...]
     propose: float
     loose: float
     default: float
@@ -61,21 +62,21 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
     loose_fit, default_fit = calibration.verified if verify else calibration.engine
     variants = features_of(phrase.text, phrase.pronunciations, calibration.statistics)
     own = [default_fit.allowed(features) for features in variants]
-    handicaps = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
-    likeliest, rarest = variants[0], variants[handicaps.index(0)]
+    penalties = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
+    likeliest, rarest = variants[0], variants[penalties.index(0)]
 
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
-    strictest = default_fit.allowed(likeliest, strictest=True) - handicaps[0]
+    strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
     default = _in_range(strictest if is_everyday else min(own))
     loose = min(_in_range(loose_fit.allowed(rarest)), default - LEAST_STEP)
     return Thresholds(
-        handicaps=handicaps,
+        penalties=penalties,
         propose=_in_range(calibration.propose.allowed(rarest)) if verify else loose,
         loose=loose,
         default=default,
-        wanted_loose=loose_fit.wanted(likeliest) - handicaps[0],
-        wanted_default=default_fit.wanted(likeliest) - handicaps[0],
+        wanted_loose=loose_fit.wanted(likeliest) - penalties[0],
+        wanted_default=default_fit.wanted(likeliest) - penalties[0],
         said_per_hour=said_per_hour,
         is_risky=is_everyday or default_fit.wanted(likeliest) > own[0],
     )
@@ -84,6 +85,19 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
 def threshold(phrase: Phrase, verify: bool, model: Model | None = None) -> float:
     """A detection scores this or more."""
     return thresholds_of(phrase, verify, model).at(phrase.sensitivity)
+
+
+def search_for(phrase: Phrase, verify: bool, model: Model) -> Search:
+    """What the engine needs to listen for `phrase`, with or without the verifier after it."""
+    found = thresholds_of(phrase, verify, model)
+    return Search(
+        phrase.pronunciations,
+        found.propose,
+        found.at(phrase.sensitivity),
+        phrase.refractory,
+        evidence_ratio=VERIFIED_EVIDENCE_RATIO if verify else ENGINE_EVIDENCE_RATIO,
+        penalties=found.penalties,
+    )
 
 
 def caution(phrase: Phrase, verify: bool, model: Model | None = None) -> str | None:

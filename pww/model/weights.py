@@ -4,7 +4,7 @@ import hashlib
 import json
 import struct
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,8 @@ PREFIX = struct.Struct("<8sI32s")
 LARGEST_FILE = 4_000_000
 LONGEST_DELAY_FRAMES = 25
 TABLE_SIZES = {name: field.type.length for name, field in ffi.typeof("pww_tables").fields}
-FIRST_LAYERS, LAST_LAYERS = ("fine", "coarse", "stem"), ("narrow", "head")
-BLOCK_LAYERS = ("mix_time", "expand", "project")
+FIRST_LAYERS, LAST_LAYERS = ("fine", "coarse", "stem"), ("requantise", "head")
+BLOCK_LAYERS = ("depthwise", "expand", "project")
 # These write to the residual stream.
 STREAM_LAYERS = ("stem", "project")
 FINE_INPUTS = lib.PWW_FINE_HOPS * lib.PWW_FINE_BANDS
@@ -40,7 +40,7 @@ def layer_names(block_count: int) -> tuple[str, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """As `pww_layer`. `weights` is (output, input), also for the layers that mix over time."""
+    """As `pww_layer`. `weights` is (output, input), or (channel, tap) if depthwise."""
 
     weights: NDArray[np.int8]
     bias: NDArray[np.int32]
@@ -92,8 +92,8 @@ class Model:
         header = {
             "delay_frames": self.delay_frames,
             "layers": [[*layer.weights.shape, layer.shift] for layer in self.layers],
-            "scoring": asdict(self.scoring),
-            "calibration": asdict(self.calibration),
+            "scoring": self.scoring.to_json(),
+            "calibration": self.calibration.to_json(),
         }
         text = json.dumps(header, separators=(",", ":")).encode()
         body = b"".join([struct.pack("<I", len(text)), text, *self._arrays()])
@@ -177,7 +177,7 @@ def _parse(body: bytes) -> Model:
     )
     _require(position == len(body), "its length")
     scoring, calibration = (
-        Scoring(**header["scoring"]),
+        Scoring.from_json(header["scoring"]),
         Calibration.from_json(header["calibration"]),
     )
     return Model(tables, layers, header["delay_frames"], scoring, calibration)
@@ -192,7 +192,7 @@ def _check_tables(tables: dict[str, NDArray[np.int16]]) -> None:
     _require({name: len(table) for name, table in tables.items()} == TABLE_SIZES, "its tables")
     limits = {
         "window": 16383,
-        "mel_rise": 256,
+        "mel_weight": 256,
         "mel_edge": lib.PWW_BINS,
         "log2": 256,
         "exp2": 16384,
@@ -213,14 +213,14 @@ def _check_layers(model: Model) -> None:
         "fine": (lib.PWW_FINE_FILTERS, FINE_INPUTS),
         "coarse": (lib.PWW_COARSE_FILTERS, COARSE_INPUTS),
         "stem": (channels, lib.PWW_STEM_INPUTS),
-        "mix_time": (channels, lib.PWW_TAPS),
+        "depthwise": (channels, lib.PWW_TAPS),
         "expand": (hidden, channels),
         "project": (channels, hidden),
-        "narrow": (channels, 0),
+        "requantise": (channels, 0),
         "head": (lib.PWW_LOGITS, channels),
     }
     for name, _, layer in model.named_layers():
-        largest_input = lib.PWW_STREAM_LIMIT if name in ("mix_time", "narrow") else 127
+        largest_input = lib.PWW_STREAM_LIMIT if name in ("depthwise", "requantise") else 127
         _require(layer.weights.shape == shapes[name], f"the shape of its {name} layer")
         _require(layer.weights.min(initial=0) >= -127, f"the weights of its {name} layer")
         _require(isinstance(layer.shift, int) and 0 <= layer.shift <= 24, f"its {name} shift")

@@ -27,7 +27,7 @@ def inputs_of(name: str, values: NDArray[Any]) -> NDArray[Any]:
     return values.reshape(len(values), -1) if name == "stem" else values
 
 
-def mix_time(stream: NDArray[Any], taps: NDArray[Any]) -> NDArray[Any]:
+def depthwise(stream: NDArray[Any], taps: NDArray[Any]) -> NDArray[Any]:
     count = taps.shape[1]
     padded = np.pad(stream, ((count - 1, 0), (0, 0)))
     return np.asarray(sum(padded[tap : tap + len(stream)] * taps[:, tap] for tap in range(count)))
@@ -38,9 +38,9 @@ def integer_logits(model: Model, features: NDArray[np.int8]) -> NDArray[np.int16
     values = fine_patches(features.astype(np.int64), lib.PWW_FEATURE_ZERO)
     stream = np.zeros(1, np.int64)
     for name, _, layer in model.named_layers():
-        if name == "mix_time":
-            sums = mix_time(stream, layer.weights)
-        elif name == "narrow":
+        if name == "depthwise":
+            sums = depthwise(stream, layer.weights)
+        elif name == "requantise":
             sums = stream
         else:  # doubles hold these sums exactly, and multiply far faster
             inputs = inputs_of(name, values).astype(float)

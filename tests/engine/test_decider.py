@@ -2,8 +2,9 @@
 
 import pytest
 
-from pww.engine.native import Search, native_model
-from pww.engine.stream import Stream, to_native_logits
+from pww.engine.stream import Search, Stream, to_native_logits
+from pww.model.native import native_model
+from pww.model.scoring import Scoring
 from pww.model.weights import load_model
 from tests.engine.logits import logits, say
 
@@ -92,3 +93,23 @@ def test_a_rejected_candidate_hides_nothing(rejection):
 
     assert len(fired([search(ON)], f"{said(ON)} {said(ON)}", judge)) == 1
     assert judged[0].start == 10
+
+
+@pytest.mark.parametrize("frames", [3, 4, 9])
+@pytest.mark.parametrize("pause", ["", "-:12"])
+def test_no_detection_comes_sooner_than_the_engine_said(frames, pause):
+    """Also where it must wait for a longer phrase, and for the fastest speech that it takes."""
+    model = native_model(load_model(), Scoring())
+    stream = Stream(model, [search(SHORT), search(LONG), search(ON)])
+    short, stop = say("HH EY AO R B AH T", frames), say("S T AA P", frames)
+    script = f"{short} {pause} {stop} -:70 {short} -:70 {say('L AY T S AA N', frames)} -:70"
+    earliest, found, bounds = 0, [], []
+    for frame, row in enumerate(to_native_logits(logits(script))):
+        bounds.append(stream.frames_to_detection)
+        earliest = max(earliest, frame + bounds[-1])
+        for hit in stream.search(row[None]):
+            assert frame + 1 >= earliest
+            found.append(hit.phrase)
+    assert found == [1, 0, 2]
+    assert min(bounds) == 1
+    assert bounds[-1] >= 10

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import pww
 from pww.detect.verifier import DEFAULT_VERIFIER, Verifier
+from pww.model.scoring import Scoring
 from pww.model.weights import DEFAULT_MODEL, MAGIC, PREFIX, VERSION, Model, load_model
 
 FILE = DEFAULT_MODEL.read_bytes()
@@ -106,3 +107,22 @@ def test_a_damaged_or_missing_verifier_is_refused_at_once(tmp_path):
     (tmp_path / "verifier.onnx").write_bytes(data)
     with pytest.raises(pww.ModelError, match="damaged"):
         Verifier(tmp_path / "verifier.onnx")
+
+
+def test_version_2_keeps_its_own_names_for_the_scoring():
+    stored = {
+        "intruder_weight": 0.11,
+        "haste_cost": 0.12,
+        "substitution_price": 0.13,
+        "brevity_cost": 0.14,
+        "length_cost": 0.15,
+    }
+    scoring = Scoring(
+        insertion_weight=0.11,
+        fast_speech_penalty=0.12,
+        substitution_penalty=0.13,
+        short_phone_penalty=0.14,
+        long_phone_penalty=0.15,
+    )
+    assert Scoring.from_json(stored) == scoring
+    assert stored.items() <= scoring.to_json().items()

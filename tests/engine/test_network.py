@@ -6,10 +6,11 @@ from hypothesis import given, settings
 
 from pww.audio import read_audio
 from pww.detect.verifier import DEFAULT_VERIFIER
-from pww.engine import ffi, lib
+from pww.engine import ffi, kernels, lib
 from pww.engine.frontend import features
-from pww.engine.native import Search, kernels, native_model
 from pww.engine.stream import Stream, engine_logits
+from pww.model.native import native_model
+from pww.model.thresholds import search_for
 from pww.model.weights import DEFAULT_MODEL, load_model
 from pww.text.phrase import Phrase
 from pww.tools.reference import integer_logits
@@ -62,13 +63,13 @@ def test_frames_to_a_call_change_nothing(frames):
     model = native_model(load_model())
     stream = Stream(model)
     for block in samples.reshape(-1, frames * 320):
-        stream.hear(block)
+        stream.process(block)
     last = np.frombuffer(ffi.buffer(stream.engine.logits), np.int16).reshape(-1, lib.PWW_LOGITS)
     assert np.array_equal(last[frames - 1], engine_logits(model, samples)[-1])
 
 
 def test_weights_and_state_fit_their_budgets():
-    steps = len(Search.for_phrase(Phrase("hey purple zebra"), False, load_model()).steps())
+    steps = len(search_for(Phrase("hey purple zebra"), False, load_model()).steps())
     state = ffi.sizeof("pww_engine") + ffi.sizeof("pww_phrase") + steps * ffi.sizeof("pww_paths")
     assert state <= 64_000
     assert DEFAULT_MODEL.stat().st_size <= 400_000

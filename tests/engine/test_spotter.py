@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import pww
 from pww.engine import lib
-from pww.engine.native import Search, native_model
-from pww.engine.stream import Stream, to_native_logits
+from pww.engine.stream import Search, Stream, to_native_logits
+from pww.model.native import native_model
 from pww.model.scoring import Scoring
 from pww.model.thresholds import threshold
 from pww.model.weights import load_model
@@ -144,18 +144,18 @@ def test_a_phones_score_follows_its_definition(spread):
     scoring = replace(
         Scoring(),
         spike_weight=0,
-        intruder_weight=0,
+        insertion_weight=0,
         mismatch_weight=0.1,
         knee_slope=0.5,
         knee=-3,
         least_phone_score=-30,
-        brevity_cost=0,
-        length_cost=0,
+        short_phone_penalty=0,
+        long_phone_penalty=0,
     )
     rows = np.random.default_rng(0).normal(0, spread, (10, OUTPUTS)).clip(-40, 40)
     stream = Stream(native_model(load_model(), scoring))
     stream.search(to_native_logits(rows))
-    evidence, phone = stream.engine.evidence, CLASS_OF["M"]
+    evidence, phone = stream.engine.segments, CLASS_OF["M"]
     bits = ((rows[:, phone] - np.logaddexp.reduce(rows[:, :CLASSES], 1)) / np.log(2)).clip(-20)
     for frames in range(2, 9):
         plain = scoring.frame_weight * bits[-frames:].mean() + 0.1 * bits[-frames:].sum()
@@ -200,11 +200,11 @@ def test_the_search_agrees_with_trying_every_division(seed, phones, lead_in):
     """Each phone's score over each stretch is read from the engine: the search is on trial."""
     steps, frames = phones.split(), 13
     rng = np.random.default_rng(seed)
-    model = native_model(load_model(), replace(load_model().scoring, haste_cost=0))
+    model = native_model(load_model(), replace(load_model().scoring, fast_speech_penalty=0))
     stream = Stream(model)
     stream.search(to_native_logits(np.zeros((lead_in, OUTPUTS))))  # so that the rings wrap anywhere
     stream.set_searches([Search((tuple(steps),), 0, 0, 0, 1, 32, 0, beam_margin=120)])
-    evidence, stretch, word_start = stream.engine.evidence, {}, []
+    evidence, stretch, word_start = stream.engine.segments, {}, []
     rows = rng.normal(0, 1.5, (frames, OUTPUTS))
     rows[:, WORD_END] = 30
     for end, row in enumerate(to_native_logits(rows), 1):

@@ -91,7 +91,7 @@ def measure(project, folder):
         instructions[stage_of.get(function) or "Copying, and the rest"] += count / FRAMES_PER_PASS
 
     model = load_model()
-    places = {"fine": lib.PWW_FINE_PLACES, "coarse": lib.PWW_COARSE_PLACES, "mix_time": 0}
+    places = {"fine": lib.PWW_FINE_PLACES, "coarse": lib.PWW_COARSE_PLACES, "depthwise": 0}
     shapes = [
         (len(layer.weights) * places.get(name, 1), layer.weights.shape[1])
         for name, _, layer in model.named_layers()

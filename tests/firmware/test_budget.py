@@ -1,7 +1,7 @@
 """Counts of instructions and bytes, which are the same on any machine."""
 
-from pww.engine.native import Search
 from pww.export.memory import RAM_BUDGET, memory_use
+from pww.model.thresholds import search_for
 from pww.model.weights import load_model
 from tests.firmware import budget
 from tests.firmware.conftest import PHRASES
@@ -22,7 +22,7 @@ def test_the_memory_that_the_export_prints_is_what_xtensa_needs(project, tmp_pat
     constant, initialised, zeroed = map(int, totals.split()[:3])
 
     model = load_model()
-    memory = memory_use(model, [Search.for_phrase(phrase, False, model) for phrase in PHRASES])
+    memory = memory_use(model, [search_for(phrase, False, model) for phrase in PHRASES])
     assert 0 <= memory.ram["phrases"] - (initialised + zeroed) < 100
     # What is left over is for the application's code.
     assert 3000 < sum(memory.flash.values()) - (constant + initialised) < 12_000

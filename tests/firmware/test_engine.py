@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from pww.engine import lib
-from pww.engine.native import Search, native_model
 from pww.engine.stream import Hit, Stream, engine_logits
+from pww.model.native import native_model
+from pww.model.thresholds import search_for
 from pww.model.weights import load_model
 from tests.firmware.conftest import PHRASES
 from tests.firmware.toolchains import (
@@ -78,10 +79,10 @@ def test_real_speech_gives_the_desktops_logits_and_detections(
     name, passed_self_test, logits, hits = parse(output)
 
     model = load_model()
-    searches = [Search.for_phrase(phrase, False, model) for phrase in PHRASES]
+    searches = [search_for(phrase, False, model) for phrase in PHRASES]
     assert (name, passed_self_test) == (expected_kernel, True)
     np.testing.assert_array_equal(logits, engine_logits(native_model(model), speech))
-    assert hits == Stream(native_model(model), searches, gate=True).hear(speech)
+    assert hits == Stream(native_model(model), searches, gate=True).process(speech)
     assert {hit.phrase for hit in hits} == {0, 1}
 
 

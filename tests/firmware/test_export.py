@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from pww import Phrase
 from pww.cli.export import command
-from pww.engine.native import to_fixed
+from pww.engine.stream import to_fixed
 from pww.errors import PhraseError
 from pww.export import make_project, write_project
 from pww.export.folder import RECORD, ExportError

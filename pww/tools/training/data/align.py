@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.detect.verifier import Verifier
-from pww.engine import FRAME
+from pww.engine import FRAME, LOGIT_STEP
 from pww.errors import PhraseError
-from pww.model.scoring import LOGIT_STEP
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD
 from pww.phones import BLANK, CLASS_OF, spoken
 from pww.text.normalise import words

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pww.detect.verifier import Verifier
-from pww.engine import FRAME
-from pww.model.scoring import ONE
+from pww.engine import FRAME, ONE
 from pww.outputs import FRAME_HEAD
 from pww.phones import CLASSES
 from pww.tools.training.data.corpus import Clip, Corpus

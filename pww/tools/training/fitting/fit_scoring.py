@@ -13,12 +13,12 @@ from pww.tools.training.fitting.trials import Scores, Trials
 # `frame_weight` stays, and so sets the scale. The costs of a phone's length stay too: validation
 # phrases are picked for being slow, so fitting those would make the engine deaf to brisk speech.
 STEPS = {
-    "intruder_weight": 0.2,
+    "insertion_weight": 0.2,
     "spike_weight": 0.1,
     "mismatch_weight": 0.05,
     "start_weight": 0.3,
     "end_weight": 0.3,
-    "substitution_price": 1.5,
+    "substitution_penalty": 1.5,
     "knee_slope": 0.25,
 }
 ROUNDS, HARDEST = 3, 14

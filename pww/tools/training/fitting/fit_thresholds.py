@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pww.engine import ONE
 from pww.model.calibration import Fit
 from pww.model.features import features_of
-from pww.model.scoring import ONE
 from pww.model.sounds import PhoneStatistics
 from pww.model.thresholds import DEFAULT_RATE, LOOSE_RATE, LOWEST_SCORE
 from pww.outputs import FRAME_HEAD
@@ -63,11 +63,11 @@ def phone_statistics(corpus: Corpus, trials: Trials) -> PhoneStatistics:
 class ThresholdFitter:
     def __init__(self, trials: Trials, statistics: PhoneStatistics) -> None:
         self._trials = trials
-        # Scores are on the scale of the pronunciation that has no handicap.
+        # Scores are on the scale of the pronunciation that has no penalty.
         self._features = np.array(
             [
                 features_of(t.phrase.text, t.phrase.pronunciations, statistics)[
-                    t.search.handicaps.index(0)
+                    t.search.penalties.index(0)
                 ]
                 for t in trials.trials
             ]

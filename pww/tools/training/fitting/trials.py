@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pww.detect.verifier import Rescorer, Verifier, window_start
-from pww.engine import FRAME
-from pww.engine.native import ENGINE_EVIDENCE_RATIO, FRAMES_PER_SECOND, Search, native_model
-from pww.engine.stream import Hit, Stream, engine_logits
-from pww.model.scoring import ONE, Scoring
-from pww.model.thresholds import LOWEST_SCORE
+from pww.engine import FRAME, FRAMES_PER_SECOND, ONE
+from pww.engine.stream import ENGINE_EVIDENCE_RATIO, Hit, Search, Stream, engine_logits
+from pww.model.native import native_model
+from pww.model.scoring import Scoring
+from pww.model.thresholds import LOWEST_SCORE, search_for
 from pww.model.weights import Model
 from pww.text.phrase import Phrase
 from pww.tools.training.data.teacher import hear_all
@@ -120,7 +120,7 @@ def make_trials(
     listed: list[tuple[Phrase, Span | None]] = [(Phrase(s.text), s) for s in validation.spans]
     listed += [(Phrase(text), None) for text in more_phrases]
     searches = [
-        replace(Search.for_phrase(phrase, True, model), propose=LOWEST_SCORE, beam_margin=0)
+        replace(search_for(phrase, True, model), propose=LOWEST_SCORE, beam_margin=0)
         for phrase, _ in listed
     ]
     rows = recognise(validation.background)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pww.engine import lib
 from pww.model.weights import STREAM_LAYERS, layer_names
-from pww.tools.reference import fine_patches, inputs_of, mix_time
+from pww.tools.reference import depthwise, fine_patches, inputs_of
 from pww.tools.training.networks.tcn import BLOCKS, FEATURE_SCALE, Tcn
 
 Array = NDArray[np.float64]
@@ -54,8 +54,8 @@ def float_logits(
     """`watch` sees each layer's output; that of a stem or projection is the stream after it."""
     stream, values = np.zeros(1), fine_patches(features - np.float64(lib.PWW_FEATURE_ZERO), 0)
     for index, (name, layer) in enumerate(zip(LAYER_NAMES, layers, strict=True)):
-        if name in ("mix_time", "narrow"):
-            values = mix_time(stream, layer.weights) + layer.bias
+        if name in ("depthwise", "requantise"):
+            values = depthwise(stream, layer.weights) + layer.bias
         else:
             values = inputs_of(name, values) @ layer.weights.T + layer.bias
         if name in STREAM_LAYERS:

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.engine import lib
+from pww.engine import LOGIT_STEP, lib
 from pww.engine.frontend import features, make_tables
-from pww.engine.native import Search, native_model
-from pww.engine.stream import Stream, engine_logits, to_native_logits
+from pww.engine.stream import Search, Stream, engine_logits, to_native_logits
 from pww.errors import ModelError
 from pww.model.calibration import Calibration
-from pww.model.scoring import LOGIT_STEP, Scoring
+from pww.model.native import native_model
+from pww.model.scoring import Scoring
 from pww.model.thresholds import LOWEST_SCORE
 from pww.model.weights import STREAM_LAYERS, Layer, Model
 from pww.outputs import FRAME_HEAD
@@ -104,7 +104,7 @@ def quantize(network: Tcn, ranges: Ranges) -> Model:
             out_zero = round(-low / out_scale)
         gains = affine.weights * scale / out_scale
         offsets = affine.bias / out_scale + out_zero
-        if name == "narrow":
+        if name == "requantise":
             layers.append(_narrow_layer(gains[:, 0], offsets))
         else:
             layers.append(_layer(gains, offsets, zero))

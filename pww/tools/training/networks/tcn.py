@@ -17,7 +17,7 @@ FEATURE_SCALE = 1 / 16
 
 
 class Block(nn.Module):
-    """Mixes over time in each channel, then across channels in each frame."""
+    """A depthwise convolution over time, then a pointwise expansion and projection."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,14 +26,14 @@ class Block(nn.Module):
         self.expand = nn.Linear(CHANNELS, HIDDEN)
         self.project = nn.Linear(HIDDEN, CHANNELS)
 
-    def mix_time(self, stream: torch.Tensor) -> torch.Tensor:
+    def depthwise(self, stream: torch.Tensor) -> torch.Tensor:
         # As a channels-last image, which is several times faster on a CPU than Conv1d.
         image = functional.pad(stream, (0, 0, TAPS - 1, 0)).transpose(1, 2).unsqueeze(2)
         mixed = functional.conv2d(image, self.taps[:, None, None], groups=CHANNELS)
         return mixed.squeeze(2).transpose(1, 2)
 
     def forward(self, stream: torch.Tensor) -> torch.Tensor:
-        mixed = self.norm(self.mix_time(stream).flatten(0, 1))
+        mixed = self.norm(self.depthwise(stream).flatten(0, 1))
         return stream + self.project(self.expand(mixed).relu_()).view_as(stream)
 
 

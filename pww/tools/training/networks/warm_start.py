@@ -9,8 +9,7 @@ import torch
 from onnx import numpy_helper
 
 from pww.detect.verifier import DEFAULT_VERIFIER
-from pww.engine import lib
-from pww.model.scoring import LOGIT_STEP
+from pww.engine import LOGIT_STEP, lib
 from pww.model.weights import Layer, load_model
 from pww.outputs import OUTPUTS
 from pww.tools.training.networks.tcn import FEATURE_SCALE, Tcn
@@ -24,22 +23,25 @@ STREAM_STEP, ACTIVATION_STEP, MIDDLE = 0.012, 0.08, 64
 @torch.no_grad()
 def engine_from_shipped(network: Tcn, features: torch.Tensor) -> None:
     """`features` is a batch of real audio, to give the batch norms their statistics."""
-    fine, coarse, stem, *middle, narrow, head = load_model().layers
+    fine, coarse, stem, *middle, requantise, head = load_model().layers
     _set(network.fine, *_floats(fine, FEATURE_SCALE, lib.PWW_FEATURE_ZERO, ACTIVATION_STEP, 0))
     _set(network.coarse, *_floats(coarse, ACTIVATION_STEP, 0, ACTIVATION_STEP, 0))
     _set(network.stem, *_floats(stem, ACTIVATION_STEP, 0, STREAM_STEP, 0))
     norms: list[tuple[Any, torch.Tensor, torch.Tensor]] = []
     block: Any
     for at, block in enumerate(network.blocks):
-        mix_time, expand, project = middle[3 * at : 3 * at + 3]
-        taps, bias = _floats(mix_time, STREAM_STEP, 0, ACTIVATION_STEP, MIDDLE)
+        depthwise, expand, project = middle[3 * at : 3 * at + 3]
+        taps, bias = _floats(depthwise, STREAM_STEP, 0, ACTIVATION_STEP, MIDDLE)
         lengths = taps.norm(dim=1).clamp(min=1e-6)
         block.taps.copy_(taps / lengths[:, None])
         norms.append((block.norm, lengths, bias))
         _set(block.expand, *_floats(expand, ACTIVATION_STEP, MIDDLE, ACTIVATION_STEP, 0))
         _set(block.project, *_floats(project, ACTIVATION_STEP, 0, STREAM_STEP, 0))
     as_taps = Layer(
-        np.ones((len(narrow.bias), 1), np.int8), narrow.bias, narrow.multiplier, narrow.shift
+        np.ones((len(requantise.bias), 1), np.int8),
+        requantise.bias,
+        requantise.multiplier,
+        requantise.shift,
     )
     gain, bias = _floats(as_taps, STREAM_STEP, 0, ACTIVATION_STEP, MIDDLE)
     norms.append((network.norm, gain[:, 0], bias))

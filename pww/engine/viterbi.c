@@ -1,0 +1,196 @@
+/* A Viterbi beam search for the best alignment of a phrase's phones with the latest frames.
+ *
+ * It is segmental (semi-Markov): each step keeps a path for every frame at which it may have
+ * begun, so limits on a phone's duration hold exactly. No score is above zero, so pruning the
+ * paths below the beam loses nothing that could have ended above it. */
+#include "stages.h"
+
+enum {
+    SLOTS = PWW_LONGEST_PHONE,
+    /* Non-maximum suppression: a lower peak this soon after a candidate is the same sound again. */
+    SUPPRESSION_FRAMES = 12,
+    START_SLACK = 6,
+    NORMAL_PHONE_FRAMES = 5,
+    /* Counted on top of a word's frames, so that one squeezed into a few cannot pass by luck. */
+    WORD_OVERHEAD_FRAMES = 4
+};
+
+typedef struct {
+    int32_t score, frames, evidence_balance;
+} path;
+
+void pww_phrase_reset(pww_phrase *phrase) {
+    const pww_hit none = {0, 0, 0, 0, PWW_DEAD, PWW_DEAD, 0};
+    for (int i = 0; i < phrase->step_count; i++) {
+        for (int s = 0; s < SLOTS; s++) phrase->paths[i].score[s] = PWW_DEAD;
+        phrase->paths[i].live_frames = 0;
+    }
+    phrase->best_score = phrase->last_score = PWW_DEAD;
+    phrase->peak = phrase->judged = none;
+    phrase->peak_age = SUPPRESSION_FRAMES;
+    phrase->has_peak = phrase->is_candidate = phrase->is_waiting = 0;
+    phrase->quiet_until = 0;
+}
+
+PWW_INLINE void enter(pww_paths *paths, int slot, path p) {
+    if (p.score > PWW_DEAD) paths->live_frames = SLOTS + 1;
+    else if (!paths->live_frames) return;
+    paths->live_frames--;
+    paths->score[slot] = (int16_t)p.score;
+    paths->frames[slot] = (uint16_t)p.frames;
+    paths->evidence_balance[slot] = (int16_t)p.evidence_balance;
+}
+
+/* The best path that leaves a step at the end of this frame. */
+PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, int phone,
+                      const pww_segments *segments) {
+    const path none = {PWW_DEAD, 0, 0};
+    if (!paths->live_frames) return none;
+    int32_t best = 2 * PWW_DEAD * SLOTS;
+    int now = segments->slot;
+#pragma GCC unroll 1
+    for (int s = 0; s < SLOTS; s++) { /* of equal paths the longest wins, wherever the ring is */
+        int32_t score = paths->score[s] + segments->score[phone][s];
+        best = pww_max(best, score * SLOTS + ((now - s) & (SLOTS - 1)));
+    }
+    if (best >> 5 < phrase->beam) return none;
+    int age = best & (SLOTS - 1), slot = (now - age) & (SLOTS - 1);
+    path p = {best >> 5, paths->frames[slot] + age + 1, paths->evidence_balance[slot]};
+    int evident = segments->evident_frames[phone][slot];
+    if (phone) p.evidence_balance += 16 * evident - phrase->evidence_ratio * (age + 1);
+    return p;
+}
+
+PWW_INLINE int has_evidence(const pww_phrase *phrase, path p) {
+    return p.evidence_balance >= phrase->evidence_ratio * WORD_OVERHEAD_FRAMES;
+}
+
+/* The first word and the last each need evidence of their own. Otherwise a clear "orbit" would
+ * leave enough score to spare for a "hey" that nobody said. */
+PWW_INLINE path end_word(const pww_phrase *phrase, path p, int is_first) {
+    if (is_first && !has_evidence(phrase, p)) p.score = PWW_DEAD;
+    p.evidence_balance = 0;
+    return p;
+}
+
+PWW_INLINE int is_plausible(const pww_phrase *phrase, path p, int phones, int pauses) {
+    return has_evidence(phrase, p) && p.frames >= phones * phrase->least_frames_per_phone &&
+           p.frames <= phones * phrase->most_frames_per_phone + pauses * SLOTS;
+}
+
+/* A wake phrase is said on purpose, and so more slowly than look-alikes in running speech. */
+PWW_INLINE int32_t fast_speech_penalty(const pww_scoring *scoring, path p, int phones) {
+    return scoring->fast_speech_penalty * pww_max(NORMAL_PHONE_FRAMES * phones - p.frames, 0) /
+           phones;
+}
+
+/* The best pronunciation that ends with this frame. */
+PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
+                             const pww_scoring *scoring, int *best_phones) {
+    path best = {PWW_DEAD, 0, 0}, arriving = best;
+    int next_slot = (segments->slot + 1) & (SLOTS - 1), phones = 0, pauses = 0;
+    for (int i = 0; i < phrase->step_count; i++) {
+        pww_step step = phrase->steps[i];
+        const path fresh = {pww_max(segments->word_start - step.penalty, PWW_DEAD), 0, 0};
+        if (!phones) enter(phrase->paths + i, segments->slot, fresh);
+        path leaving = leave(phrase, phrase->paths + i, step.phone, segments);
+        if (!step.phone) arriving = end_word(phrase, arriving, !pauses);
+        if (phones) enter(phrase->paths + i, next_slot, arriving);
+        if (step.phone) phones++, arriving = leaving;
+        else if (pauses++, leaving.score > arriving.score) arriving = leaving;
+        if (step.last) {
+            if (arriving.score > PWW_DEAD)
+                arriving.score +=
+                    segments->word_end - fast_speech_penalty(scoring, arriving, phones);
+            if (arriving.score > best.score && arriving.score >= phrase->beam &&
+                is_plausible(phrase, arriving, phones, pauses))
+                best = arriving, *best_phones = phones;
+            phones = pauses = 0;
+        }
+    }
+    return best;
+}
+
+/* An early peak squeezes in phones that are yet to be said. The true path is then still going,
+ * from about the same start, and scoring better phone for phone. */
+static int may_improve(const pww_phrase *phrase, const pww_segments *segments, int64_t now) {
+    const pww_hit *peak = &phrase->peak;
+    int64_t frames = now - peak->start - START_SLACK;
+    return pww_best_partial_score(phrase, segments, frames, -peak->score / peak->phones) > 0;
+}
+
+PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segments,
+                                    const pww_scoring *scoring, int64_t now) {
+    int phones = 0;
+    path found = viterbi_step(phrase, segments, scoring, &phones);
+    int rising = found.score > phrase->last_score;
+    phrase->last_score = found.score;
+    phrase->best_score = pww_max(phrase->best_score, found.score);
+    phrase->peak_age = pww_min(phrase->peak_age + 1, PWW_LONGEST_HOLD);
+
+    int is_new = !phrase->has_peak && phrase->peak_age >= SUPPRESSION_FRAMES;
+    if (rising && found.score >= phrase->propose && (is_new || found.score > phrase->peak.score)) {
+        pww_hit peak = {now - found.frames, now, 0, phones, found.score, found.score, 0};
+        phrase->peak = peak;
+        phrase->peak_age = 0;
+        phrase->has_peak = 1;
+    }
+    if (!phrase->has_peak || phrase->peak_age < scoring->hold_frames) return 0;
+    if (phrase->peak_age < PWW_LONGEST_HOLD && may_improve(phrase, segments, now)) return 0;
+    phrase->has_peak = 0;
+    return 1;
+}
+
+int32_t pww_best_partial_score(const pww_phrase *phrase, const pww_segments *segments,
+                               int64_t frames, int32_t bonus) {
+    int32_t best = PWW_DEAD, phones = 0;
+    for (int i = 0; i < phrase->step_count; i++) {
+        const pww_paths *paths = phrase->paths + i;
+        int phone = phrase->steps[i].phone;
+        for (int s = 0; s < SLOTS && paths->live_frames; s++) {
+            int age = pww_frames_since(segments, s); /* the oldest slot is now the next frame's */
+            if (age < SLOTS && paths->score[s] > PWW_DEAD && paths->frames[s] + age > frames) {
+                int32_t score = paths->score[s] + pww_segments_partial_score(segments, phone, s);
+                best = pww_max(best, score + phones * bonus);
+            }
+        }
+        phones = phrase->steps[i].last ? 0 : phones + (phone != 0);
+    }
+    return best;
+}
+
+/* Only paths that could still reach `propose` count. Each needs the shortest duration of the phones
+ * that it has left, and the whole phrase has a shortest duration too. */
+static int32_t frames_to_peak(const pww_phrase *phrase, const pww_segments *segments,
+                              const pww_scoring *scoring, int32_t soonest) {
+    int shortest = 1;
+    while (shortest < SLOTS && scoring->duration_score[shortest - 1] == PWW_DEAD) shortest++;
+    for (int i = 0, left = 0, whole = 0; i < phrase->step_count; i++) {
+        if (!left) { /* a new pronunciation, which may also begin with the next frame */
+            for (int j = i; j == i || !phrase->steps[j - 1].last; j++)
+                left += phrase->steps[j].phone != 0;
+            whole = left * pww_max(phrase->least_frames_per_phone, shortest);
+            soonest = pww_min(soonest, whole);
+        }
+        const pww_paths *paths = phrase->paths + i;
+        int phone = phrase->steps[i].phone;
+        left -= phone != 0;
+        if (!paths->live_frames || 1 + left * shortest >= soonest) continue;
+        for (int s = 0; s < SLOTS; s++) {
+            if (paths->score[s] < phrase->propose) continue;
+            int age = pww_frames_since(segments, s) % SLOTS; /* 0 if it begins with the next */
+            int32_t ceiling = age ? pww_segments_ceiling(segments, scoring, phone, s) : 0;
+            if (paths->score[s] + ceiling < phrase->propose) continue;
+            int32_t rest = pww_max(phone ? shortest - age : 1, 1) + left * shortest;
+            soonest = pww_min(soonest, pww_max(rest, whole - paths->frames[s] - age));
+        }
+    }
+    return soonest;
+}
+
+int32_t pww_frames_to_candidate(const pww_phrase *phrase, const pww_segments *segments,
+                                const pww_scoring *scoring, int32_t limit) {
+    int32_t hold = scoring->hold_frames;
+    if (phrase->has_peak) return pww_min(pww_max(hold - phrase->peak_age, 1), limit);
+    return hold + frames_to_peak(phrase, segments, scoring, limit - hold);
+}
