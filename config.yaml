@@ -10,6 +10,9 @@ phrases:
     # From 0 to 1. Higher misses less, and fires by mistake more.
     # sensitivity: 0.5
 
+    # The phrase's own language, if it is not the one set below.
+    # language: en
+
     # How it sounds, if `pww phones sakura` is wrong. `pwwd enroll` can find it for you.
     # phones: S AA K UH R AH
 
@@ -31,11 +34,17 @@ phrases:
   # A phrase alone is reported, and runs nothing.
   # - hey orbit
 
+# The language of the phrases, as a code such as es or de.
+# language: en
+
 # Part of a name from `pwwd devices`. Without it, the default microphone.
 # device: USB
 
 # Counted from 0. Without it, the first channel with a live microphone.
 # channel: 0
+
+# Take what this computer is playing out of what the microphone hears.
+# echo_cancellation: true
 
 # Without the verifier pwwd takes less memory and CPU, and makes more mistakes.
 # verify: true
@@ -47,7 +56,7 @@ phrases:
 # recording:
 #   wait_seconds: 4
 #   silence_seconds: 1
-#   max_seconds: 15
+#   max_seconds: 120
 
 # The list of detections behind `pwwd report` and `pwwd tune`. It holds no audio.
 # journal:

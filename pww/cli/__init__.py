@@ -4,17 +4,19 @@ import click
 
 from pww.cli._common import Commands, run
 
+SECTIONS = {
+    "Work with a phrase": ("phones", "export"),
+    "Measure how well phrases are heard": ("bench",),
+    "Make new models (pwwd comes with its own)": (
+        "prepare", "transcribe", "align", "train", "quantize", "fit", "validate", "lexicon",
+    ),
+}  # fmt: skip
 
-@click.group(
-    cls=Commands, package="pww.cli", context_settings={"help_option_names": ["-h", "--help"]}
-)
+
+@click.group(cls=Commands, package="pww.cli", sections=SECTIONS, plugins="pww.commands")
 @click.version_option(package_name="pwwd")
 def pww() -> None:
-    """Tools around the wake-word engine. To listen, use `pwwd`.
-
-    `phones` shows what a phrase is heard as, `export` puts it on an ESP32-S3, and `bench` measures
-    how well it is heard. The other commands make the models, which come ready with pwwd.
-    """
+    """Tools around the wake-word engine. To listen, use `pwwd`."""
 
 
 def main() -> None:

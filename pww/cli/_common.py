@@ -4,7 +4,7 @@ import errno
 import importlib
 import pkgutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ import click
 
 from pww.errors import PwwError
 
+# The key in `Context.meta` of the command line as it was typed.
+ARGUMENTS = "pww.arguments"
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 # For the faults that any file can have, where no command has had more to say.
@@ -29,22 +31,59 @@ _CURES = {
 
 
 class Commands(click.Group):
-    """Each module of `package` holds one subcommand, named `command`, imported only when run."""
+    """Subcommands that are imported only when run, and listed in `--help` under `sections`.
 
-    def __init__(self, *args: Any, package: str, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._package = package
+    Each module of `package` holds one, named `command`. Another package can add one through an
+    entry point in the group `plugins`.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        package: str,
+        sections: Mapping[str, Sequence[str]],
+        plugins: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(*args, context_settings={"help_option_names": ["-h", "--help"]}, **kwargs)
+        self._package, self._sections, self._plugins = package, sections, plugins
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta.setdefault(ARGUMENTS, tuple(args))
+        return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self._own(), *self._added()]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self._own():
+            return importlib.import_module(f"{self._package}.{cmd_name.replace('-', '_')}").command
+        return added.load() if (added := self._added().get(cmd_name)) else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        left = self.list_commands(ctx)
+        width = max(map(len, left))
+        for title, names in {**self._sections, "Other commands": left}.items():
+            rows = []
+            for name in [name for name in names if name in left]:
+                left.remove(name)
+                if command := self.get_command(ctx, name):
+                    summary = command.get_short_help_str(formatter.width - width - 4)
+                    rows.append((name.ljust(width), summary))
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+    def _own(self) -> list[str]:
         modules = pkgutil.iter_modules(importlib.import_module(self._package).__path__)
         return [module.name.replace("_", "-") for module in modules if module.name[0] != "_"]
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        module = importlib.import_module(f"{self._package}.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
-        return command
+    def _added(self) -> dict[str, Any]:
+        if self._plugins is None:
+            return {}
+        from importlib.metadata import entry_points
+
+        return {point.name: point for point in entry_points(group=self._plugins)}
 
 
 @contextmanager

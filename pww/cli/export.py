@@ -14,7 +14,7 @@ from pwwd.config import Flags, settings_options
 
 
 @click.command()
-@settings_options("phrase", "phones", "sensitivity", "energy_gate")
+@settings_options("phrase", "phones", "sensitivity", "language", "energy_gate")
 @click.option(
     "--out",
     "folder",

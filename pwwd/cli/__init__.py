@@ -11,6 +11,14 @@ import click
 from pww.cli._common import Commands, run
 from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
 
+SECTIONS = {
+    "Set it up": ("init", "install-service", "serve"),
+    "Choose a phrase": ("check", "enroll"),
+    "Control it while it runs": ("status", "pause", "resume", "reload", "events"),
+    "Find out why it does not hear": ("doctor", "devices", "monitor"),
+    "Stop it firing by mistake": ("wrong", "right", "history", "review", "soak", "report", "tune"),
+}
+
 
 class _Subcommands(Commands):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -36,7 +44,7 @@ def _hint(word: str, subcommands: list[str]) -> str:
     package="pwwd.cli",
     invoke_without_command=True,
     subcommand_metavar="[COMMAND]",
-    context_settings={"help_option_names": ["-h", "--help"]},
+    sections=SECTIONS,
 )
 @settings_options(*LISTENING_OPTIONS, "command")
 @click.option(

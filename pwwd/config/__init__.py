@@ -1,12 +1,13 @@
 """Settings: their types, the file that holds them, and the flags that override it."""
 
-from pwwd.config.flags import Flags
-from pwwd.config.options import LISTENING_OPTIONS, PHRASE_OPTIONS, settings_options
+from pwwd.config.flags import LISTENING_OPTIONS, PHRASE_OPTIONS, Flags, settings_options
 from pwwd.config.settings import (
     ClipSettings,
     JournalSettings,
+    ListSettings,
     PhraseSettings,
     RecordingSettings,
+    SentenceSettings,
     ServeSettings,
     Settings,
 )
@@ -17,8 +18,10 @@ __all__ = [
     "ClipSettings",
     "Flags",
     "JournalSettings",
+    "ListSettings",
     "PhraseSettings",
     "RecordingSettings",
+    "SentenceSettings",
     "ServeSettings",
     "Settings",
     "settings_options",

@@ -1,28 +1,50 @@
-"""Changing one key of some phrases, and no other character of the user's file."""
+"""Writing the config file: the starter, and one key of some phrases."""
 
+import io
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq, MappingNode, YAMLError
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from pwwd.config.document import Mistake, compose, read_text
-from pwwd.config.schema import entries, is_empty, parse_settings
+from pww.resources import bundled
+from pwwd.config.file import compose, entries, parse_settings, read_text
 from pwwd.config.settings import PhraseSettings, phrase_key
 from pwwd.errors import ConfigError
-from pwwd.platform.files import write_atomically
+from pwwd.platform.files import write_atomically, write_new
 
-Value = float | str | tuple[str, ...]
+type Value = float | str | tuple[str, ...]
+_BOM = "\ufeff"
+# A line with no key or value on it.
+_ASIDE = re.compile(r"\s*(#.*)?|(---|\.\.\.)(\s+#.*|\s*)|%.*")
+
+
+def write_starter(path: Path) -> None:
+    """Write the commented config that a new user starts from. It never overwrites one."""
+    if path.is_dir():
+        raise ConfigError(f"{path} is a folder: name a file, such as {path / 'config.yaml'}")
+    try:
+        is_written = write_new(path, bundled("config.yaml").read_bytes())
+    except OSError as error:
+        cause = "its folder is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise ConfigError(f"cannot write {path} ({cause}): choose another with --config") from None
+    if not is_written:
+        raise ConfigError(f"{path} exists already: edit it, or move it away first")
 
 
 def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> None:
-    """Atomic. A phrase is added if the file lacks it, and the file is made if there is none."""
+    """Give each phrase in `values` its value for `key`, atomically. Other lines stay as they are.
+
+    A phrase is added if the file lacks it, and the file is made if there is none.
+    """
     text, encoding = read_text(path) if path.exists() else ("", "utf-8")
     before = parse_settings(text, path)
-    added = [phrase for phrase in values if not before.find(phrase)]
-    phrases = [*before.phrases, *map(PhraseSettings, added)]
+    phrases = [*before.phrases, *(PhraseSettings(new) for new in values if not before.find(new))]
     places = {phrase_key(item.phrase): index for index, item in enumerate(phrases)}
     changes = {places[phrase_key(phrase)]: value for phrase, value in values.items()}
     for index, value in changes.items():
@@ -30,108 +52,103 @@ def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> Non
         phrases[index] = replace(phrases[index], **change)
         phrases[index].to_phrase()
 
-    newline = "\r\n" if "\r\n" in text else "\n"
+    bom, newline = _BOM * text.startswith(_BOM), "\r\n" if "\r\n" in text else "\n"
     try:
-        text = _edited(text.replace("\r\n", "\n"), added, key, changes)
+        text = _edited(text.removeprefix(_BOM).replace("\r\n", "\n"), phrases, key, changes)
         as_meant = parse_settings(text, path) == replace(before, phrases=tuple(phrases))
-    except ConfigError, Mistake, IndexError:
+    except ConfigError, YAMLError, ValueError:
         as_meant = False
     if not as_meant:  # An anchor, say, would have carried the change to other phrases.
-        lines = (f"{phrase!r} `{key}: {_written(value)}`" for phrase, value in values.items())
+        lines = (
+            f"{phrase!r} `{key}: {json.dumps(value, ensure_ascii=False)}`"
+            for phrase, value in values.items()
+        )
         raise ConfigError(f"cannot edit {path} safely: give {', '.join(lines)} yourself")
     try:
-        write_atomically(path, text.replace("\n", newline).encode(encoding))
+        write_atomically(path, (bom + text.replace("\n", newline)).encode(encoding))
     except OSError as error:
         cure = "make its folder writable, or edit it yourself"
         raise ConfigError(f"cannot write {path} ({error.strerror}): {cure}") from None
 
 
-def _edited(text: str, added: list[str], key: str, changes: Mapping[int, Value]) -> str:
-    if added:
-        text = _with_phrases(text, list(map(_written, added)))
-    root = compose(text)
-    assert isinstance(root, MappingNode)
-    items = entries(root)["phrases"][1]
-    for index in sorted(changes, reverse=True):  # So that the marks still to be used stay true.
-        text = _with_key(text, items, items.value[index], key, _written(changes[index]))
-    return text
+def _edited(
+    text: str, phrases: list[PhraseSettings], key: str, changes: Mapping[int, Value]
+) -> str:
+    """ruamel.yaml makes the change, and only the lines that it changed go into the user's text.
+
+    Its own output would have one indent throughout, and a new key below the comments that follow.
+    """
+    lines = text.removesuffix("\n").split("\n") if text else []
+    yaml = _in_the_style_of(text)
+    document = yaml.load("".join(f"{line}\n" for line in lines if not _ASIDE.fullmatch(line)))
+    before = _dumped(yaml, document) if document is not None else []
+    document = document or CommentedMap()
+    items = document["phrases"] = document.get("phrases") or CommentedSeq()
+    items.extend(DoubleQuotedScalarString(phrase.phrase) for phrase in phrases[len(items) :])
+    for index, value in changes.items():
+        if not isinstance(items[index], dict):
+            words = items[index] if isinstance(items[index], str) else phrases[index].phrase
+            items[index] = CommentedMap(phrase=words)
+            if comment := items.ca.items.pop(index, None):
+                items[index].ca.items["phrase"] = [None, None, comment[0], None]
+        if isinstance(value, tuple):
+            items[index][key] = CommentedSeq(value)
+            items[index][key].fa.set_flow_style()
+        else:
+            items[index][key] = value
+    ending = "\n" if text.endswith("\n") or not before else ""
+    return "\n".join(_patched(lines, before, _dumped(yaml, document))) + ending
 
 
-def _written(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON is YAML, and always on one line.
+def _in_the_style_of(text: str) -> YAML:
+    """A writer that indents the list of phrases as `text` does."""
+    dash, content, root = 2, 4, compose(text)
+    if isinstance(root, MappingNode) and "phrases" in entries(root):
+        items = entries(root)["phrases"][1]
+        if items.value and not getattr(items, "flow_style", True):
+            dash = items.start_mark.column
+            content = max(items.value[0].start_mark.column, dash + 2)
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 1_000_000
+    yaml.indent(sequence=content, offset=dash)
+    return yaml
 
 
-def _with_phrases(text: str, phrases: list[str]) -> str:
-    def lines(column: int) -> str:
-        return "\n".join(f"{' ' * column}- {phrase}" for phrase in phrases)
-
-    root, in_brackets = compose(text), ", ".join(phrases)
-    if not isinstance(root, MappingNode):
-        return _after_line(text, len(text.rstrip("\n")), f"phrases:\n{lines(2)}").lstrip("\n")
-    if "phrases" not in entries(root):
-        if root.flow_style:
-            return _first_in_brackets(text, root, f"phrases: [{in_brackets}]")
-        column = root.start_mark.column
-        return _after_line(text, _end(text, root), f"{' ' * column}phrases:\n{lines(column + 2)}")
-    key, items = entries(root)["phrases"]
-    if is_empty(items) or not items.value:
-        if root.flow_style:
-            return _replaced(text, items, f" [{in_brackets}]")
-        below = lines(key.start_mark.column + 2)
-        return _after_line(_replaced(text, items, ""), key.end_mark.index, below)
-    end = _end(text, items.value[-1])
-    if isinstance(items, SequenceNode) and items.flow_style:
-        return f"{text[:end]}, {in_brackets}{text[end:]}"
-    return _after_line(text, end, lines(items.start_mark.column))
+def _dumped(yaml: YAML, document: Any) -> list[str]:
+    yaml.dump(document, output := io.StringIO())
+    return output.getvalue().removesuffix("\n").split("\n")
 
 
-def _with_key(text: str, items: Node, item: Node, key: str, value: str) -> str:
-    line = f"{' ' * item.start_mark.column}{key}: {value}"
-    if isinstance(item, ScalarNode):
-        start, end = item.start_mark.index, _end(text, item)
-        if isinstance(items, SequenceNode) and items.flow_style:
-            return _replaced(text, item, f"{{phrase: {text[start:end]}, {key}: {value}}}")
-        text = _after_line(text, end, line)
-        return f"{text[:start]}phrase: {text[start:]}"
-    for name, old in item.value:
-        if name.value == key:
-            return _with_value(text, name, old, value)
-    if isinstance(item, MappingNode) and item.flow_style:
-        return _first_in_brackets(text, item, f"{key}: {value}")
-    indent = " " * item.value[0][0].start_mark.column
-    return _after_line(text, _end(text, item), indent + line.lstrip())
+def _patched(lines: list[str], before: list[str], after: list[str]) -> list[str]:
+    """Do to `lines` what turned `before`, which is they as ruamel.yaml writes them, to `after`."""
+    content = [number for number, line in enumerate(lines) if not _ASIDE.fullmatch(line)]
+    # For each count of lines of `before`, how many of `content` they stand for.
+    reach = [0]
+    unspaced = (
+        ["".join(line.split()) for line in s] for s in (before, [lines[n] for n in content])
+    )
+    for _, start, end, first, last in SequenceMatcher(None, *unspaced).get_opcodes():
+        reach += (min(first + count, last) for count in range(1, end - start + 1))
+        reach[-1] = last
+    lines = lines.copy()
+    for tag, start, end, first, last in reversed(
+        SequenceMatcher(None, before, after).get_opcodes()
+    ):
+        if tag != "equal":
+            old, new = content[reach[start] : reach[end]], after[first:last]
+            previous = content[reach[start] - 1] + 1 if reach[start] else len(lines)
+            span = slice(old[0], old[-1] + 1) if old else slice(previous, previous)
+            lines[span] = _with_comments(new, lines[span])
+    return lines
 
 
-def _with_value(text: str, key: Node, old: Node, value: str) -> str:
-    if isinstance(old, ScalarNode):
-        return _replaced(text, old, value if old.value or old.style else f" {value}")
-    # A list may have comments between its items. They stay, below the new value.
-    start, end = text.index(":", key.end_mark.index) + 1, _end(text, old)
-    first, *others = (line.partition("#") for line in text[start:end].split("\n"))
-    indent = " " * key.start_mark.column
-    comments = f"  #{first[2]}" if first[1] else ""
-    comments += "".join(f"\n{indent}#{comment}" for _, mark, comment in others if mark)
-    return f"{text[:start]} {value}{comments}{text[end:]}"
-
-
-def _end(text: str, node: Node) -> int:
-    """Just after a node's last character. YAML's own marks run on over comments and blanks."""
-    if isinstance(node, MappingNode | SequenceNode) and not node.flow_style:
-        last = node.value[-1]
-        parts = last if isinstance(node, MappingNode) else [last]
-        return max(_end(text, part) for part in parts)  # An alias's marks are its anchor's.
-    return len(text[: node.end_mark.index].rstrip("\n"))
-
-
-def _replaced(text: str, node: Node, new: str) -> str:
-    return text[: node.start_mark.index] + new + text[_end(text, node) :]
-
-
-def _after_line(text: str, index: int, line: str) -> str:
-    rest_of_line, _, below = text[index:].partition("\n")
-    return f"{text[:index]}{rest_of_line}\n{line}\n{below}"
-
-
-def _first_in_brackets(text: str, node: Node, entry: str) -> str:
-    inside = text.index("{", node.start_mark.index) + 1
-    return f"{text[:inside]}{entry}, {text[inside:]}"
+def _with_comments(new: list[str], old: list[str]) -> list[str]:
+    """Each comment of `old` keeps its spacing, or goes below if its line has gone."""
+    for comment in re.findall(r"(?m)(?:^|[ \t])[ \t]*#.*", "\n".join(old)):
+        bare = comment.strip()
+        place = next((place for place, line in enumerate(new) if bare in line), None)
+        if place is None:
+            new.append(comment)
+        elif new[place].rstrip().endswith(f" {bare}"):
+            new[place] = new[place].rstrip().removesuffix(bare).rstrip() + comment
+    return new

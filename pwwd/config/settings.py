@@ -1,7 +1,8 @@
 """Every setting, with its type, range and default. The fields are the config file's keys."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pww.text.phrase import DEFAULT_REFRACTORY, DEFAULT_SENSITIVITY, LONGEST_REFRACTORY, Phrase
@@ -18,6 +19,26 @@ class Range(NamedTuple):
 Sensitivity = Annotated[float, Range(0, 1)]
 Megabytes = Annotated[float, Range(0.001, 1_000_000)]
 Command = str | tuple[str, ...]
+# Marks a field that says where a setting was read, for messages. It is no key of the file.
+NOT_A_KEY = {"key": False}
+
+
+@dataclass(frozen=True)
+class SentenceSettings:
+    """What may follow a phrase. `say` is a template in Home Assistant's syntax."""
+
+    say: str
+    command: Command | None = None
+    line: int = field(default=0, compare=False, metadata=NOT_A_KEY)
+
+
+@dataclass(frozen=True)
+class ListSettings:
+    """What `{name}` stands for in a template: texts, or whole numbers."""
+
+    name: str
+    values: tuple[str, ...] | range
+    line: int = field(default=0, compare=False, metadata=NOT_A_KEY)
 
 
 @dataclass(frozen=True)
@@ -31,6 +52,8 @@ class PhraseSettings:
     record: bool = False
     chime: bool = False
     aliases: tuple[str, ...] = ()
+    language: str | None = None
+    sentences: tuple[SentenceSettings, ...] = ()
 
     def to_phrase(self) -> Phrase:
         return Phrase(self.phrase, self.phones, self.sensitivity, self.refractory)
@@ -38,7 +61,7 @@ class PhraseSettings:
 
 @dataclass(frozen=True)
 class RecordingSettings:
-    max_seconds: Annotated[float, Range(1, 300)] = 15
+    max_seconds: Annotated[float, Range(1, 1800)] = 120
     wait_seconds: Annotated[float, Range(0.5, 60)] = 4
     silence_seconds: Annotated[float, Range(0.2, 10)] = 1
 
@@ -73,8 +96,18 @@ class Settings:
     journal: JournalSettings = field(default_factory=JournalSettings)
     clips: ClipSettings = field(default_factory=ClipSettings)
     serve: ServeSettings = field(default_factory=ServeSettings)
+    language: str | None = None
+    echo_cancellation: bool = True
+    lists: tuple[ListSettings, ...] = ()
+    path: Path | None = field(default=None, compare=False, metadata=NOT_A_KEY)
+
+    def __post_init__(self) -> None:
+        if self.language:
+            phrases = (replace(p, language=p.language or self.language) for p in self.phrases)
+            object.__setattr__(self, "phrases", tuple(phrases))
 
     def find(self, phrase: str) -> PhraseSettings | None:
+        """The settings of the phrase with these words, whatever their case and spacing."""
         return self._by_key.get(phrase_key(phrase))
 
     @cached_property

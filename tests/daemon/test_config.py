@@ -4,6 +4,7 @@ import resource
 import click
 import pytest
 
+from pww.cli._common import Commands
 from pww.resources import bundled
 from pwwd.config import LISTENING_OPTIONS, Flags, PhraseSettings, Settings, settings_options
 from pwwd.config.edit import set_key_of_phrases
@@ -34,6 +35,7 @@ def test_the_shipped_config_shows_the_real_defaults(path):
         ),
         device="USB",
         channel=0,
+        language="en",
     )
 
 
@@ -52,6 +54,41 @@ def test_byte_order_marks_and_crlf_change_nothing(path, encoding):
 def test_anchors_can_share_settings(path):
     text = "phrases:\n- &a {phrase: one, command: x, sensitivity: 0.2}\n- {<<: *a, phrase: two}"
     assert load(path, text).phrases[1] == PhraseSettings("two", "x", 0.2)
+
+
+def test_a_phrase_has_its_own_language_or_the_file_s_unless_a_flag_says(path):
+    def languages(**flags):
+        text = "language: es\nphrases: [hola casa, {phrase: hallo haus, language: de}]"
+        return [item.language for item in load(path, text, **flags).phrases]
+
+    assert languages() == ["es", "de"]
+    assert languages(language="fr") == ["fr", "fr"]
+    assert languages(phrases=(PhraseSettings("ey ordenador"),)) == ["es"]
+
+
+def test_sentences_and_lists_keep_their_lines(path):
+    settings = load(
+        path,
+        """phrases:
+  - phrase: hey orbit
+    sentences:
+      - command: lamp "$PWWD_SLOT_LIGHT"
+        say: turn (on|off) [the] {light}
+      - set a timer for {count} minutes
+lists:
+  light: [desk light, 007, no]
+  count: {from: 1, to: 100}
+""",
+    )
+    assert [(item.say, item.command, item.line) for item in settings.phrases[0].sentences] == [
+        ("turn (on|off) [the] {light}", 'lamp "$PWWD_SLOT_LIGHT"', 5),
+        ("set a timer for {count} minutes", None, 6),
+    ]
+    assert [(item.name, item.values, item.line) for item in settings.lists] == [
+        ("light", ("desk light", "007", "no"), 8),
+        ("count", range(1, 101), 9),
+    ]
+    assert settings.path == path
 
 
 @pytest.mark.parametrize(
@@ -75,6 +112,14 @@ def test_anchors_can_share_settings(path):
         ("phrases: sakura", "line 1.*must be a list"),
         ("phrases:\n\t- a", "line 2.*not valid YAML"),
         ("phrases:\xa0\n- phrase: a b", "line 2.*no-break spaces"),
+        ("phrases:\n- phrase: a b\n  sentences:\n  - command: x", "line 4.*'say' is missing"),
+        ("phrases:\n- phrase: a b\n  sentences:\n  - say: {x}", "line 4.*quote text"),
+        ("phrases:\n- phrase: a b\n  sentences:\n  - {say: a, line: 1}", "line 4.*unknown key"),
+        ("phrases:\n- phrase: a b\n  lists: {}", "line 3.*top level"),
+        ("lists:\n  a: []", "line 2.*'a' must be a list"),
+        ("lists:\n  a: {from: 2, to: 1}", "line 2.*no smaller"),
+        ("lists:\n  a-b: [x]", "line 2.*a list's name"),
+        ("lists:\n  a: [x]\n  A: [y]", "line 3.*duplicate list"),
         ("# nothing", "has no phrases"),
         (b"phrases: [caf\xe9]", "save it as UTF-8"),
     ],
@@ -132,12 +177,13 @@ def test_flags_override_the_file(path):
 
 
 def parse(line):
-    @click.group(invoke_without_command=True)
+    @click.group(cls=Commands, package="pwwd.cli", sections={}, invoke_without_command=True)
     @settings_options(*LISTENING_OPTIONS, "command")
     def group(flags):
         return flags
 
-    group.command("sub")(settings_options("phrase")(lambda flags: flags))
+    sub = click.command("sub")(settings_options("phrase", "language")(lambda flags: flags))
+    group.get_command = lambda *_: sub
     return group.main(line.split(), standalone_mode=False)
 
 
@@ -149,6 +195,7 @@ def parse(line):
         ("--phrase a --run X --phrase b --run Y", "XY"),
         ("--run X --phrase a --run Y --phrase b", "XY"),
         ("--phrase a --phrase b --run X --run Y", "XY"),
+        ("--device --run --phrase=a --run X --phrase --phrase --run Y", "XY"),
         ("--phrase a --phrase b --run X --phrase c --run=Y --phrase d", "XXY-"),
     ],
 )
@@ -169,6 +216,8 @@ def test_flags_that_fit_no_phrase_are_refused(line):
 
 def test_flags_may_come_on_either_side_of_a_subcommand():
     assert parse("--config f --phrase a sub") == parse("sub --config f --phrase a") != Flags()
+    flags = parse("--phrase a --language es sub --phrase b --phrase c --language de")
+    assert [item.language for item in flags.phrases] == ["es", "de", "de"]
 
 
 @pytest.mark.parametrize(
@@ -177,11 +226,11 @@ def test_flags_may_come_on_either_side_of_a_subcommand():
         ("", 'phrases:\n  - phrase: "hi you"\n    sensitivity: 0.3\n'),
         ("# c", '# c\nphrases:\n  - phrase: "hi you"\n    sensitivity: 0.3\n'),
         ("phrases: # c\n", 'phrases: # c\n  - phrase: "hi you"\n    sensitivity: 0.3\n'),
-        ("phrases: []\n", 'phrases: \n  - phrase: "hi you"\n    sensitivity: 0.3\n'),
+        ("phrases: []\n", 'phrases:\n  - phrase: "hi you"\n    sensitivity: 0.3\n'),
         ("phrases:\n- Hi You # c\n# d", "phrases:\n- phrase: Hi You # c\n  sensitivity: 0.3\n# d"),
         ("phrases: [a, hi you] # c", "phrases: [a, {phrase: hi you, sensitivity: 0.3}] # c"),
         ("phrases: [a]", 'phrases: [a, {phrase: "hi you", sensitivity: 0.3}]'),
-        ("phrases:\n- {phrase: hi you}", "phrases:\n- {sensitivity: 0.3, phrase: hi you}"),
+        ("phrases:\n- {phrase: hi you}", "phrases:\n- {phrase: hi you, sensitivity: 0.3}"),
         (
             "phrases:\n- phrase: hi you\n  sensitivity: 1  # c\n",
             "phrases:\n- phrase: hi you\n  sensitivity: 0.3  # c\n",
@@ -200,6 +249,46 @@ def test_an_edit_changes_nothing_else(path, before, after):
     path.write_bytes(before.encode())
     set_key_of_phrases(path, "sensitivity", {"hi you": 0.3})
     assert path.read_bytes().decode() == after
+
+
+ODD_LAYOUT = """\
+--- # mine
+device:    'USB'
+clips:
+      save:   True
+phrases:
+   # The hall.
+   -   phrase: 007
+       aliases: [ a,
+                  b ]   # two
+       command: >
+          echo one
+
+          # not a comment
+   -   phrase:   hi you
+       command: a long line
+          that goes on
+{}
+       # refractory: 2
+
+   -   null
+serve: {{ uri: "tcp://127.0.0.1:1" }}
+"""
+
+
+def test_an_edit_keeps_a_layout_that_no_program_would_write(path):
+    path.write_text(ODD_LAYOUT.format("").replace("on\n\n", "on\n"))
+    set_key_of_phrases(path, "sensitivity", {"hi you": 0.3})
+    assert path.read_text() == ODD_LAYOUT.format("       sensitivity: 0.3")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_edit_of_the_shipped_config_adds_one_line(path, encoding):
+    text = bundled("config.yaml").read_text()
+    path.write_text(text, encoding, newline="\r\n")
+    set_key_of_phrases(path, "sensitivity", {"sakura": 0.3})
+    text = text.replace('$PWWD_PHRASE"\n', '$PWWD_PHRASE"\n    sensitivity: 0.3\n')
+    assert path.read_bytes() == text.replace("\n", "\r\n").encode(encoding)
 
 
 @pytest.mark.parametrize(
