@@ -3,14 +3,16 @@
 import io
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, CommentedMap, CommentedSeq, MappingNode, YAMLError
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq, MappingNode, SequenceNode, YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, ScalarEvent
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 
 from pww.resources import bundled
 from pwwd.config.file import compose, entries, parse_settings, read_text
@@ -74,44 +76,54 @@ def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> Non
 def _edited(
     text: str, phrases: list[PhraseSettings], key: str, changes: Mapping[int, Value]
 ) -> str:
-    """ruamel.yaml makes the change, and only the lines that it changed go into the user's text.
+    """ruamel.yaml makes the change, and only what it changed goes into the user's text.
 
-    Its own output would have one indent throughout, and a new key below the comments that follow.
+    Its own output would have one indent throughout, each pair of brackets on one line, and a new
+    key below the comments that follow its phrase.
     """
+
+    def changed(item: Any, index: int) -> Any:
+        if not isinstance(item, dict):
+            words = item if isinstance(item, str) else Quoted(phrases[index].phrase)
+            item = CommentedMap(phrase=words)
+        item[key] = _bracketed(value) if isinstance(value := changes[index], tuple) else value
+        return item
+
+    yaml, root = YAML(), compose(text)
+    yaml.preserve_quotes, yaml.width = True, 1_000_000
+    listed = entries(root).get("phrases") if isinstance(root, MappingNode) else None
+    nodes = listed[1].value if listed and isinstance(listed[1], SequenceNode) else []
+    if listed and nodes and listed[1].flow_style:
+        for index in sorted(changes, reverse=True):  # So that the marks still to be used hold.
+            node, is_new = nodes[min(index, len(nodes) - 1)], index >= len(nodes)
+            end = node.end_mark.index
+            start = end if is_new else node.start_mark.index
+            item = "\n".join(
+                _dumped(yaml, _bracketed([changed(yaml.load(text[start:end]), index)]))
+            )
+            text = text[:start] + ", " * is_new + item[1:-1] + text[end:]
+        return text
+
+    dash = listed[1].start_mark.column if listed and nodes else 2
+    yaml.indent(offset=dash, sequence=max(nodes[0].start_mark.column if nodes else 0, dash + 2))
     lines = text.removesuffix("\n").split("\n") if text else []
-    yaml = _in_the_style_of(text)
     document = yaml.load("".join(f"{line}\n" for line in lines if not _ASIDE.fullmatch(line)))
     before = _dumped(yaml, document) if document is not None else []
     document = document or CommentedMap()
     items = document["phrases"] = document.get("phrases") or CommentedSeq()
-    items.extend(DoubleQuotedScalarString(phrase.phrase) for phrase in phrases[len(items) :])
-    for index, value in changes.items():
-        if not isinstance(items[index], dict):
-            words = items[index] if isinstance(items[index], str) else phrases[index].phrase
-            items[index] = CommentedMap(phrase=words)
-            if comment := items.ca.items.pop(index, None):
-                items[index].ca.items["phrase"] = [None, None, comment[0], None]
-        if isinstance(value, tuple):
-            items[index][key] = CommentedSeq(value)
-            items[index][key].fa.set_flow_style()
-        else:
-            items[index][key] = value
+    items.extend([None] * (len(phrases) - len(items)))
+    for index in changes:
+        items[index] = item = changed(items[index], index)
+        if comment := items.ca.items.pop(index, None):
+            item.ca.items["phrase"] = [None, None, comment[0], None]
     ending = "\n" if text.endswith("\n") or not before else ""
     return "\n".join(_patched(lines, before, _dumped(yaml, document))) + ending
 
 
-def _in_the_style_of(text: str) -> YAML:
-    """A writer that indents the list of phrases as `text` does."""
-    dash, content, root = 2, 4, compose(text)
-    if isinstance(root, MappingNode) and "phrases" in entries(root):
-        items = entries(root)["phrases"][1]
-        if items.value and not getattr(items, "flow_style", True):
-            dash = items.start_mark.column
-            content = max(items.value[0].start_mark.column, dash + 2)
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 1_000_000
-    yaml.indent(sequence=content, offset=dash)
-    return yaml
+def _bracketed(values: Iterable[Any]) -> CommentedSeq:
+    sequence = CommentedSeq(values)
+    sequence.fa.set_flow_style()
+    return sequence
 
 
 def _dumped(yaml: YAML, document: Any) -> list[str]:
@@ -120,26 +132,28 @@ def _dumped(yaml: YAML, document: Any) -> list[str]:
 
 
 def _patched(lines: list[str], before: list[str], after: list[str]) -> list[str]:
-    """Do to `lines` what turned `before`, which is they as ruamel.yaml writes them, to `after`."""
-    content = [number for number, line in enumerate(lines) if not _ASIDE.fullmatch(line)]
-    # For each count of lines of `before`, how many of `content` they stand for.
-    reach = [0]
-    unspaced = (
-        ["".join(line.split()) for line in s] for s in (before, [lines[n] for n in content])
-    )
-    for _, start, end, first, last in SequenceMatcher(None, *unspaced).get_opcodes():
-        reach += (min(first + count, last) for count in range(1, end - start + 1))
-        reach[-1] = last
+    """Do to `lines` what turned `before`, which is ruamel.yaml's layout of them, into `after`."""
+    # For a number of lines of `before`, the number of `lines` that hold the same values.
+    same = dict(filter(all, zip(_value_ends(before), _value_ends(lines), strict=False)))
+    reach = list(accumulate((same.get(count, 0) for count in range(len(before) + 1)), max))
     lines = lines.copy()
-    for tag, start, end, first, last in reversed(
-        SequenceMatcher(None, before, after).get_opcodes()
-    ):
+    changes = SequenceMatcher(None, before, after).get_opcodes()
+    for tag, start, end, first, last in reversed(changes):
         if tag != "equal":
-            old, new = content[reach[start] : reach[end]], after[first:last]
-            previous = content[reach[start] - 1] + 1 if reach[start] else len(lines)
-            span = slice(old[0], old[-1] + 1) if old else slice(previous, previous)
-            lines[span] = _with_comments(new, lines[span])
+            top, bottom = (reach[start], reach[end]) if before else (len(lines), len(lines))
+            while top < bottom and _ASIDE.fullmatch(lines[top]):
+                top += 1
+            lines[top:bottom] = _with_comments(after[first:last], lines[top:bottom])
     return lines
+
+
+def _value_ends(lines: list[str]) -> Iterator[int]:
+    """The line, counted from 1, on which each key, value and collection ends; 0 if none."""
+    text = "\n".join(lines)
+    for event in YAML(typ="safe", pure=True).parse(text):
+        if isinstance(event, ScalarEvent | AliasEvent | CollectionEndEvent):
+            source = text[event.start_mark.index : event.end_mark.index].rstrip()
+            yield event.start_mark.line + source.count("\n") + 1 if source else 0
 
 
 def _with_comments(new: list[str], old: list[str]) -> list[str]:

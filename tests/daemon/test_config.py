@@ -229,6 +229,14 @@ def test_flags_may_come_on_either_side_of_a_subcommand():
         ("phrases: []\n", 'phrases:\n  - phrase: "hi you"\n    sensitivity: 0.3\n'),
         ("phrases:\n- Hi You # c\n# d", "phrases:\n- phrase: Hi You # c\n  sensitivity: 0.3\n# d"),
         ("phrases: [a, hi you] # c", "phrases: [a, {phrase: hi you, sensitivity: 0.3}] # c"),
+        (
+            "phrases: [\n a, # c\n hi you\n]\n",
+            "phrases: [\n a, # c\n {phrase: hi you, sensitivity: 0.3}\n]\n",
+        ),
+        (
+            "phrases:\n-\n  phrase: hi you\n-\n  a",
+            "phrases:\n-\n  phrase: hi you\n  sensitivity: 0.3\n-\n  a",
+        ),
         ("phrases: [a]", 'phrases: [a, {phrase: "hi you", sensitivity: 0.3}]'),
         ("phrases:\n- {phrase: hi you}", "phrases:\n- {phrase: hi you, sensitivity: 0.3}"),
         (
