@@ -12,7 +12,7 @@ from pww.cli._common import EXISTING, NEW_FILE, require
 @click.argument("corpus", type=EXISTING)
 @click.argument("checkpoint", type=NEW_FILE)
 @click.option(
-    "--network", type=click.Choice(["engine", "verifier"]), default="engine", show_default=True
+    "--network", type=click.Choice(["engine", "verifier", "judge"]), default="engine", show_default=True
 )
 @click.option(
     "--steps",
@@ -33,7 +33,7 @@ from pww.cli._common import EXISTING, NEW_FILE, require
 def command(
     corpus: Path,
     checkpoint: Path,
-    network: Literal["engine", "verifier"],
+    network: Literal["engine", "verifier", "judge"],
     steps: int,
     save_every: float,
     from_shipped: bool,

@@ -58,6 +58,33 @@ def simulated_room(decay_seconds: float, direct_db: float, rng: np.random.Genera
     return response.astype(np.float32)
 
 
+def shoebox_room(decay_seconds: float, distance: float, rng: np.random.Generator) -> Signal:
+    """An impulse response by the image method, with the talker about `distance` metres away.
+
+    Its dense early reflections colour a voice as a real room's do. Past 50 ms it is noise.
+    """
+    size = rng.uniform([2.8, 2.8, 2.3], [7, 6, 3.2])
+    microphone = rng.uniform(0.05, 0.95, 3) * size
+    direction = rng.standard_normal(3) * [1, 1, 0.3]
+    talker = (microphone + distance * direction / np.linalg.norm(direction)).clip(0.2, size - 0.2)
+    orders = np.mgrid[-7:8, -7:8, -7:8].reshape(3, -1).T
+    images = orders * size + np.where(orders % 2, size - talker, talker)
+    metres = np.linalg.norm(images - microphone, axis=1).clip(0.1)
+    # Eyring's formula for what a wall reflects.
+    surface = 2 * (size @ np.roll(size, 1))
+    reflection = np.exp(-0.0805 * size.prod() / surface / decay_seconds)
+    bounces = np.abs(orders).sum(1)
+    gains = reflection**bounces / metres * rng.uniform(0.6, 1.4, len(metres))
+    gains[bounces > 1] *= rng.choice([-1, 1], (bounces > 1).sum())
+    delays = np.rint((metres - metres.min()) / 343 * SAMPLE_RATE).astype(int)
+    mixing = SAMPLE_RATE // 20
+    early = np.bincount(delays, gains, mixing)[:mixing]
+    tail = simulated_room(decay_seconds, 0, rng)
+    level = rng.uniform(1, 1.8) * early[mixing // 2 :].std() / tail[mixing // 2 : mixing].std()
+    response = np.concatenate([early, level * tail[mixing:]])
+    return (response / np.abs(response).max()).astype(np.float32)
+
+
 def reverberate(signal: Signal, response: Signal) -> Signal:
     size = -(-(len(signal) + len(response)) // 8192) * 8192
     wet = np.fft.irfft(np.fft.rfft(signal, size) * np.fft.rfft(response, size), size)

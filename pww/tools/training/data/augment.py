@@ -1,4 +1,4 @@
-"""Puts clean speech in a home: a room, noise, a poor microphone, any level."""
+"""Puts clean speech in a home: a room, another talker, noise, a poor microphone, any level."""
 
 import numpy as np
 import soxr
@@ -12,53 +12,85 @@ from pww.tools.acoustics import (
     loudest_frame,
     random_stretch,
     reverberate,
+    shoebox_room,
     simulated_room,
     with_peak,
+    without_hush,
 )
 from pww.tools.training.data.corpus import Clip, Corpus
 
 NOISE_LENGTH = 8 * SAMPLE_RATE
 NOISE_POOL = 300
-LONGEST_ROOM = SAMPLE_RATE * 6 // 10
+ROOM_POOL = 400
+LONGEST_ROOM = SAMPLE_RATE * 3 // 4
+TALKER_SHARE = 0.25
 
 
 class Augmenter:
-    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+    """With `held_out`, its talkers and measured rooms are those that training never hears."""
+
+    def __init__(self, corpus: Corpus, rng: np.random.Generator, held_out: bool = False) -> None:
         self._corpus, self._rng = corpus, rng
         sources: dict[str, list[Clip]] = {}
         for clip in corpus.with_role("noise"):
             sources.setdefault(clip.source, []).append(clip)
         self._noise_sources = list(sources.values())
-        self._talkers = [clip for clip in corpus.with_role("speech") if not clip.held_out]
-        self._rooms = [room for clip in corpus.with_role("room") if len(room := self._room(clip))]
-        # Making a noise costs more than using it, so each is used a few times before it goes.
+        self._talkers = [
+            clip
+            for clip in corpus.with_role("speech")
+            if clip.held_out == held_out and clip.length > 2 * SAMPLE_RATE
+        ]
+        rooms = (self._measured(c) for c in corpus.with_role("room") if c.held_out == held_out)
+        self._measured_rooms = [room for room in rooms if len(room)]
+        # Making a noise or a room costs more than using it, so each is used a few times.
         self._noises: list[NDArray[np.int16]] = []
+        self._rooms: list[Signal] = []
 
-    def __call__(self, speech: Signal) -> NDArray[np.int16]:
+    def __call__(self, speech: Signal, talker: bool | None = None) -> NDArray[np.int16]:
+        """`talker` says whether someone else speaks throughout; by default it is left to chance."""
         rng = self._rng
-        if rng.random() < 0.4:
-            speech = reverberate(speech, self._pick_room())
+        if talker is None:
+            talker = rng.random() < TALKER_SHARE
+        if rng.random() < 0.5:
+            speech = reverberate(speech, self.room())
+        if talker:
+            speech = add_noise(speech, self.talker(len(speech)), rng.triangular(4, 10, 20))
         if rng.random() < 0.9:
-            snr_db = rng.triangular(-2, 9, 24) if rng.random() < 0.75 else rng.uniform(20, 50)
+            is_loud = rng.random() < (0.15 if talker else 0.75)
+            snr_db = rng.triangular(-2, 9, 24) if is_loud else rng.uniform(20, 50)
             speech = add_noise(speech, self.noise(len(speech)), snr_db)
         if rng.random() < 0.4:
             speech = self._colour(speech, 5, telephone=rng.random() < 0.25)
         peak_db = rng.uniform(0, 10) if rng.random() < 0.06 else rng.uniform(-44, 0)
         return with_peak(speech, 32767 * 10 ** (peak_db / 20))
 
-    def _room(self, clip: Clip) -> Signal:
+    def _measured(self, clip: Clip) -> Signal:
         """From its direct sound on; empty for a hall, whose echo would bury the labels."""
         response = self._corpus.samples(clip).astype(np.float32)
         response = response[max(0, int(np.abs(response).argmax()) - 8) :]
         energy = np.cumsum(response**2)
-        homely = energy[: SAMPLE_RATE // 20][-1] > 0.5 * energy[-1]
+        homely = energy[: SAMPLE_RATE // 20][-1] > 0.42 * energy[-1]
         return response[: LONGEST_ROOM if homely else 0]
 
-    def _pick_room(self) -> Signal:
+    def room(self, measured_share: float = 0.25) -> Signal:
         rng = self._rng
-        if self._rooms and rng.random() < 0.2:
-            return self._rooms[rng.integers(len(self._rooms))]
-        return simulated_room(rng.uniform(0.15, 0.75), rng.uniform(-6, 12), rng)
+        if self._measured_rooms and rng.random() < measured_share:
+            return self._measured_rooms[rng.integers(len(self._measured_rooms))]
+        if len(self._rooms) < ROOM_POOL or rng.random() < 0.1:
+            decay = rng.uniform(0.2, 0.85)
+            if rng.random() < 0.7:
+                self._rooms.append(shoebox_room(decay, rng.uniform(0.4, 4), rng))
+            else:
+                self._rooms.append(simulated_room(decay, rng.uniform(-8, 8), rng))
+            del self._rooms[:-ROOM_POOL]
+        return self._rooms[rng.integers(len(self._rooms))]
+
+    def talker(self, length: int) -> Signal:
+        """One person, or a television, near or across the room."""
+        rng = self._rng
+        clip = self._talkers[rng.integers(len(self._talkers))]
+        voice = random_stretch(without_hush(self._corpus.samples(clip)), length, rng)
+        return reverberate(voice, self.room()) if rng.random() < 0.4 else voice
 
     def noise(self, length: int) -> Signal:
         rng = self._rng

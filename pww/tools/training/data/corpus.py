@@ -23,6 +23,7 @@ Role = Literal["speech", "noise", "room"]
 ALIGNMENT_STEP = 160  # samples
 HELD_OUT_ONE_IN = 10
 UNTRANSCRIBED_HELD_OUT_ONE_IN = 4
+ROOMS_HELD_OUT_ONE_IN = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Clip:
     @property
     def held_out(self) -> bool:
         """Set aside for choosing models and fitting thresholds: whole speakers, where known."""
+        if self.role == "room":
+            return self.id % ROOMS_HELD_OUT_ONE_IN == 0
         if self.speaker:
             return zlib.crc32(self.speaker.encode()) % HELD_OUT_ONE_IN == 0
         return not self.text and self.id % UNTRANSCRIBED_HELD_OUT_ONE_IN == 0

@@ -10,8 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from pww.engine import FRAME
-from pww.phones import CLASSES
-from pww.tools.training.data.augment import Augmenter
+from pww.phones import BLANK, CLASSES
+from pww.tools.training.data.augment import TALKER_SHARE, Augmenter
 from pww.tools.training.data.corpus import Corpus
 from pww.tools.training.data.speech import Speech, SpeechSampler
 from pww.tools.training.data.teacher import SoftLabels
@@ -19,6 +19,7 @@ from pww.tools.training.data.teacher import SoftLabels
 # Audio heard before each example, so that it starts mid-stream with a settled running mean.
 LEAD_IN_FRAMES = 40
 BOUNDARY_REACH = 2 * FRAME
+PAUSE_REACH = 4  # frames
 REPEAT_AFTER = 500  # batches: long enough for the first sight to be forgotten
 
 
@@ -41,6 +42,7 @@ class Batch:
     segments: torch.Tensor  # (example, frame): frames of one phone share a number, from 0 up
     boundaries: torch.Tensor  # (example, frame, 2): near a word's start, near a word's end
     soft_labels: torch.Tensor  # (example, frame, class): as `SoftLabels` keeps them
+    counted: torch.Tensor  # (example, frame): 0 where no answer is wrong
 
 
 class Examples:
@@ -66,12 +68,18 @@ class Examples:
         skip = 0 if self._rng.random() < 0.05 else LEAD_IN_FRAMES
         length = (skip + frames) * FRAME
         speech = self._speech.stream(length)
-        samples = self._augment(speech.samples[:length])
+        has_talker = self._rng.random() < TALKER_SHARE
+        samples = self._augment(speech.samples[:length], has_talker)
         middles = (np.arange(frames) + skip - self._listener.delay_frames) * FRAME + FRAME // 2
         soft = np.zeros((frames, CLASSES), np.uint8)
         if self._soft_labels:
             soft = self._soft_labels.along(speech, middles)
-        targets = map(torch.from_numpy, (*_targets(speech, middles), soft))
+        counted = np.ones(frames, np.float32)
+        if has_talker:
+            # In a pause the other talker is the only voice, and could as well be the user's.
+            is_speech = speech.classes[speech.segments_at(middles)] != BLANK
+            counted[:] = np.convolve(is_speech, np.ones(2 * PAUSE_REACH + 1), "same") > 0
+        targets = map(torch.from_numpy, (*_targets(speech, middles), soft, counted))
         return self._listener.featurise(samples, skip), *targets
 
 

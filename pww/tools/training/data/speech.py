@@ -119,13 +119,49 @@ def draw_out(speech: Speech, amount: float, rng: np.random.Generator) -> None:
     speech.ends = speech.ends + added
 
 
+def hurry(speech: Speech, factor: float) -> None:
+    """Speed up by about `factor` at the same pitch, by skipping whole pitch periods."""
+    shortest, longest, overlap = 80, 260, len(FADE)
+    kept = max(int((shortest + longest) / 2 / (factor - 1)) - overlap, 0)
+    samples, pieces, position = speech.samples, [], 0
+    sources, lengths = [0], [0]
+    while (point := position + kept) + longest + overlap < len(samples):
+        here = samples[point : point + overlap]
+        likeness = np.correlate(samples[point + shortest : point + longest + overlap], here)
+        ahead = point + shortest + int(likeness.argmax())
+        pieces += [samples[position:point], here + FADE * (samples[ahead : ahead + overlap] - here)]
+        position = ahead + overlap
+        sources.append(position)
+        lengths.append(lengths[-1] + kept + overlap)
+    speech.samples = np.concatenate([*pieces, samples[position:]])
+    ends = np.interp(speech.ends, [*sources, len(samples) + 1], [*lengths, len(speech.samples) + 1])
+    speech.ends = np.rint(ends).astype(np.int64)
+
+
+def vary(speech: Speech, rng: np.random.Generator, deliberate: bool) -> None:
+    """Another pace and voice. A `deliberate` phrase is mostly slower than reading."""
+    speed = 1.0
+    if rng.random() < 0.75:
+        speed = round(rng.uniform(1.18, 1.32) if rng.random() < 0.12 else rng.uniform(0.86, 1.18), 2)
+    pace = rng.random()
+    if speed > 1.18 or pace < (0.55 if deliberate else 0.15):
+        draw_out(speech, rng.uniform(0.1, 0.7), rng)
+    elif pace > (0.8 if deliberate else 0.9):
+        hurry(speech, rng.uniform(1.1, 1.45))
+    if speed != 1:
+        change_speed(speech, speed)
+    speech.samples *= 10 ** rng.uniform(-0.2, 0) / (np.abs(speech.samples).max() + 1)
+
+
 class SpeechSampler:
-    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+    def __init__(self, corpus: Corpus, rng: np.random.Generator, with_text: bool = False) -> None:
         self._corpus, self._rng = corpus, rng
         self._alignments = [
             alignment
             for alignment in corpus.alignments.values()
-            if alignment.words and not corpus.clips[alignment.clip].held_out
+            if alignment.words
+            and not corpus.clips[alignment.clip].held_out
+            and (alignment.said[0] or not with_text)
         ]
         if not self._alignments:
             raise PwwError(f"no aligned speech in {corpus.folder}: run `pww align` first")
@@ -143,25 +179,20 @@ class SpeechSampler:
         isolated = rng.random() < 0.5
         parts = [Speech.silence(int(rng.uniform(0.05, 1.4) * SAMPLE_RATE))]
         while (missing := length - sum(len(part.samples) for part in parts)) > 0:
-            parts.append(self._piece(isolated, missing))
-            pause = rng.uniform(0.05, 0.45) if isolated else rng.uniform(0.02, 0.2)
+            count = int(rng.integers(1, 5)) if isolated else 3 + 3 * missing // SAMPLE_RATE
+            parts.append(cut_words(self._corpus, *self.pick_words(count, 2 if isolated else 1)))
+            vary(parts[-1], rng, deliberate=isolated)
+            pause = rng.uniform(0.05, 0.55) if isolated else rng.uniform(0.02, 0.2)
             parts.append(Speech.silence(int(pause * SAMPLE_RATE)))
         return Speech.join(parts)
 
-    def _piece(self, isolated: bool, missing: int) -> Speech:
+    def pick_words(self, count: int, tries: int) -> tuple[Alignment, int, int]:
+        """A recording, a first word and a count. Of the `tries`, the run with the longest words
+        wins: short ones are mostly mumbled."""
         rng = self._rng
         pick = self._cumulative.searchsorted(rng.random() * self._cumulative[-1])
         alignment = self._alignments[pick]
         words = alignment.words
-        count = int(rng.integers(1, 5)) if isolated else 3 + 3 * missing // SAMPLE_RATE
         count = min(count, len(words))
-        # Of a few tries, keep the run with the longest words: short ones are mostly mumbled.
-        tries = rng.integers(len(words) - count + 1, size=2 if isolated else 1)
-        first = max(tries.tolist(), key=lambda at: words[at + count - 1][2] - words[at][1])
-        speech = cut_words(self._corpus, alignment, first, count)
-        if rng.random() < (0.7 if isolated else 0.15):
-            draw_out(speech, rng.uniform(0.1, 0.7), rng)
-        if rng.random() < 0.75:
-            change_speed(speech, round(rng.uniform(0.86, 1.18), 2))
-        speech.samples *= 10 ** rng.uniform(-0.3, 0) / (np.abs(speech.samples).max() + 1)
-        return speech
+        firsts = rng.integers(len(words) - count + 1, size=tries).tolist()
+        return alignment, max(firsts, key=lambda at: words[at + count - 1][2] - words[at][1]), count

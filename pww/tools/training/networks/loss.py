@@ -16,14 +16,12 @@ TEACHER_SHARE = 0.6
 
 
 def losses(logits: torch.Tensor, batch: Batch) -> dict[str, torch.Tensor]:
-    frame = functional.cross_entropy(
-        logits[..., FRAME_HEAD].flatten(0, 1), _frame_targets(batch).flatten(0, 1)
-    )
+    frame = -(logits[..., FRAME_HEAD].log_softmax(-1) * _frame_targets(batch)).sum(-1)
     boundary = functional.binary_cross_entropy_with_logits(
-        logits[..., WORD_START : WORD_END + 1], batch.boundaries
+        logits[..., WORD_START : WORD_END + 1], batch.boundaries, batch.counted[..., None]
     )
     return {
-        "frame": frame,
+        "frame": (frame * batch.counted).mean(),
         "spike": SPIKE_WEIGHT * _spike_loss(logits[..., SPIKE_HEAD], batch),
         "boundary": BOUNDARY_WEIGHT * boundary,
     }
@@ -45,7 +43,7 @@ def _spike_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     is_phone = batch.classes != BLANK
     blank = log_probs[..., BLANK]
     own = log_probs.gather(-1, batch.classes[..., None])[..., 0]
-    no_other = torch.where(is_phone, torch.logaddexp(blank, own), blank)
+    no_other = torch.where(is_phone, torch.logaddexp(blank, own), blank) * batch.counted
 
     def by_segment(values: torch.Tensor) -> torch.Tensor:
         return torch.zeros_like(values).scatter_add(1, batch.segments, values)

@@ -1,7 +1,8 @@
-"""The training loop, the same for both networks. It resumes from its own checkpoint."""
+"""The training loop, the same for every network. It resumes from its own checkpoint."""
 
 import copy
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,16 +13,18 @@ from tqdm import tqdm
 from pww.errors import ModelError
 from pww.tools.training.data.corpus import Corpus
 from pww.tools.training.data.examples import Examples
+from pww.tools.training.data.windows import TextWindows
 from pww.tools.training.networks.loss import losses
+from pww.tools.training.networks.recogniser import WhisperText
 from pww.tools.training.networks.tcn import Tcn
 from pww.tools.training.networks.warm_start import engine_from_shipped, verifier_from_shipped
 from pww.tools.training.networks.whisper import WhisperPhones
 
-Kind = Literal["engine", "verifier"]
-Network = Tcn | WhisperPhones
-NETWORKS: dict[Kind, type[Network]] = {"engine": Tcn, "verifier": WhisperPhones}
+Kind = Literal["engine", "verifier", "judge"]
+Network = Tcn | WhisperPhones | WhisperText
+NETWORKS: dict[Kind, type[Network]] = {"engine": Tcn, "verifier": WhisperPhones, "judge": WhisperText}
 
-WARM_UP_STEPS = 150
+WARM_UP_STEPS = 60
 DECAY_SHARE = 0.5
 AVERAGE_EVERY, AVERAGE_RATE = 10, 0.03
 
@@ -58,15 +61,14 @@ def train(
         _initialise(network, corpus, from_shipped)
         average = copy.deepcopy(network.state_dict())
 
-    batches = iter(Examples(corpus, network, np.random.default_rng(first_step)))
+    batch_losses = _batch_losses(network, corpus, np.random.default_rng(first_step))
     recent: dict[str, float] = {}
     saved_at = time.monotonic()
     progress = tqdm(range(first_step, steps), kind, steps, initial=first_step, mininterval=5)
     for step in progress:
         for group, peak in zip(groups, peak_rates, strict=True):
             group["lr"] = peak * learning_rate_factor(step, steps)
-        batch = next(batches)
-        terms = losses(network(batch.features), batch)
+        terms = next(batch_losses)
         network.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2, error_if_nonfinite=True)
@@ -85,8 +87,18 @@ def train(
             saved_at = time.monotonic()
 
 
+def _batch_losses(
+    network: Network, corpus: Corpus, rng: np.random.Generator
+) -> Iterator[dict[str, torch.Tensor]]:
+    if isinstance(network, WhisperText):
+        return (network.losses(*batch) for batch in TextWindows(corpus, network.vocabulary, rng))
+    return (losses(network(batch.features), batch) for batch in Examples(corpus, network, rng))
+
+
 def _initialise(network: Network, corpus: Corpus, from_shipped: bool) -> None:
-    if isinstance(network, WhisperPhones):
+    if isinstance(network, WhisperText):
+        network.load_pretrained()
+    elif isinstance(network, WhisperPhones):
         network.load_pretrained()
         if from_shipped:
             verifier_from_shipped(network)

@@ -1,0 +1,71 @@
+"""The text judge's examples: a window as a candidate gets, and the words inside its margins."""
+
+from collections.abc import Iterator
+from itertools import batched
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.utils.rnn import pad_sequence
+
+from pww.audio import SAMPLE_RATE
+from pww.detect.tokens import END, Vocabulary, prompt
+from pww.detect.whisper_features import whisper_features
+from pww.engine import FRAME
+from pww.tools.training.data.augment import Augmenter
+from pww.tools.training.data.corpus import Corpus
+from pww.tools.training.data.speech import Speech, SpeechSampler, cut_words, vary
+
+LEAD_IN, TAIL = 14, 8
+POOL, BATCH = 384, 12
+PADDING = 50 * FRAME
+SENTENCE_SHARE = 0.06
+
+type Window = tuple[int, NDArray[np.int16], list[int]]  # its frames, audio with spare, and tokens
+
+
+class TextWindows:
+    def __init__(self, corpus: Corpus, vocabulary: Vocabulary, rng: np.random.Generator) -> None:
+        self._corpus, self._vocabulary, self._rng = corpus, vocabulary, rng
+        self._sampler = SpeechSampler(corpus, rng, with_text=True)
+        self._augment = Augmenter(corpus, rng)
+
+    def __iter__(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Features and tokens. Windows of like length go together, and so need no mask."""
+        while True:
+            pool = sorted((self._window() for _ in range(POOL)), key=lambda window: window[0])
+            batches = list(batched(pool, BATCH, strict=True))
+            for at in self._rng.permutation(len(batches)):
+                lengths, audio, tokens = zip(*batches[at], strict=True)
+                clips = [np.pad(a, (0, lengths[-1] * FRAME))[: lengths[-1] * FRAME] for a in audio]
+                features = torch.from_numpy(np.stack([whisper_features(clip) for clip in clips]))
+                yield features, pad_sequence([torch.tensor(t) for t in tokens], True, -1)
+
+    def _window(self) -> Window:
+        rng, ids = self._rng, self._vocabulary.ids
+        is_sentence = rng.random() < SENTENCE_SHARE
+        count = int(rng.integers(5, 11) if is_sentence else rng.choice([1, 1, 1, 2, 2, 2, 3, 4]))
+        alignment, first, count = self._sampler.pick_words(count, tries=3)
+        before = min(first, 2) if rng.random() < 0.3 else 0
+        after = 2 if rng.random() < 0.3 else 0
+        speech = cut_words(self._corpus, alignment, first - before, before + count + after)
+        vary(speech, rng, deliberate=not is_sentence)
+        speech = Speech.join([Speech.silence(PADDING), speech, Speech.silence(PADDING)])
+        starts, ends = speech.starts[speech.starts_word], speech.ends[speech.ends_word]
+        first_word, last_word = before, before + count - 1
+        lead_in = LEAD_IN * FRAME + self._slip(ends[first_word] - starts[first_word], not before)
+        tail = TAIL * FRAME + self._slip(ends[last_word] - starts[last_word], not after)
+        start, end = starts[first_word] - lead_in, ends[last_word] + tail
+        said = self._vocabulary.encode(" ".join(alignment.said[first : first + count]))
+        tokens = [*(ids[token] for token in prompt("en")), *said, ids[END]]
+        return (end - start) // FRAME, self._augment(speech.samples)[start:], tokens
+
+    def _slip(self, word_length: int, beside_silence: bool) -> int:
+        """How far a candidate's edge lies outside the word. The engine may take "lock" out of
+        "unlock", or find a word in silence, and the judge must write what was really said."""
+        rng, chance = self._rng, self._rng.random()
+        if chance < 0.15:
+            return -int(min(rng.uniform(0, 0.4) * word_length, 0.14 * SAMPLE_RATE))
+        if chance < 0.4 and beside_silence:
+            return int(rng.uniform(0, 0.3) * SAMPLE_RATE)
+        return int(rng.normal(0, 0.025) * SAMPLE_RATE)
