@@ -12,7 +12,10 @@ from pww.cli._common import EXISTING, NEW_FILE, require
 @click.argument("corpus", type=EXISTING)
 @click.argument("checkpoint", type=NEW_FILE)
 @click.option(
-    "--network", type=click.Choice(["engine", "verifier", "judge"]), default="engine", show_default=True
+    "--network",
+    type=click.Choice(["engine", "verifier", "judge"]),
+    default="engine",
+    show_default=True,
 )
 @click.option(
     "--steps",

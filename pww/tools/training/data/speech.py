@@ -142,7 +142,9 @@ def vary(speech: Speech, rng: np.random.Generator, deliberate: bool) -> None:
     """Another pace and voice. A `deliberate` phrase is mostly slower than reading."""
     speed = 1.0
     if rng.random() < 0.75:
-        speed = round(rng.uniform(1.18, 1.32) if rng.random() < 0.12 else rng.uniform(0.86, 1.18), 2)
+        speed = round(
+            rng.uniform(1.18, 1.32) if rng.random() < 0.12 else rng.uniform(0.86, 1.18), 2
+        )
     pace = rng.random()
     if speed > 1.18 or pace < (0.55 if deliberate else 0.15):
         draw_out(speech, rng.uniform(0.1, 0.7), rng)

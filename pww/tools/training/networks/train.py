@@ -22,7 +22,11 @@ from pww.tools.training.networks.whisper import WhisperPhones
 
 Kind = Literal["engine", "verifier", "judge"]
 Network = Tcn | WhisperPhones | WhisperText
-NETWORKS: dict[Kind, type[Network]] = {"engine": Tcn, "verifier": WhisperPhones, "judge": WhisperText}
+NETWORKS: dict[Kind, type[Network]] = {
+    "engine": Tcn,
+    "verifier": WhisperPhones,
+    "judge": WhisperText,
+}
 
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.5
