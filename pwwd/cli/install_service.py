@@ -4,7 +4,7 @@ import click
 
 from pwwd.config import Flags, settings_options
 from pwwd.errors import ServiceError
-from pwwd.platform.unit import LISTENER, SERVER, Unit, run_tool, systemctl
+from pwwd.platform.systemd import LISTENER, SERVER, Unit, enable_linger, systemctl
 
 
 @click.command("install-service")
@@ -21,12 +21,11 @@ def command(flags: Flags, serve: bool, remove: bool) -> None:
         _remove(unit)
         return
     _check_config(flags)
-    unit.install(flags.config_path)
-    click.echo(f"Installed {unit.path}")
+    click.echo(f"Installed {unit.install(flags.config_path.absolute())}")
     _start(unit)
     if serve:
         try:
-            run_tool("loginctl", "enable-linger")
+            enable_linger()
         except ServiceError as error:
             click.echo(f"{error}. To start at boot: sudo loginctl enable-linger $USER", err=True)
 
@@ -49,7 +48,6 @@ def _start(unit: Unit) -> None:
         click.echo(f"{error}, so it has not started. It will at the next login.", err=True)
         return
     try:
-        systemctl("enable", unit.name)
         systemctl("restart", unit.name)
     except ServiceError as error:
         raise ServiceError(f"{error}: see `journalctl --user -u {unit.name}`") from None
@@ -57,7 +55,7 @@ def _start(unit: Unit) -> None:
 
 
 def _remove(unit: Unit) -> None:
-    if not unit.path.exists():
+    if not (path := unit.path).exists():
         click.echo(f"{unit.name} is not installed.")
         return
     try:
@@ -67,4 +65,4 @@ def _remove(unit: Unit) -> None:
     unit.remove()
     with suppress(ServiceError):
         systemctl("daemon-reload")
-    click.echo(f"Removed {unit.path}. The config and the journal stay.")
+    click.echo(f"Removed {path}. The config and the journal stay.")

@@ -3,10 +3,14 @@
 import atexit
 import functools
 import os
+from typing import TYPE_CHECKING
 
 from loguru import logger
 
 from pwwd.platform.outlet import Outlet
+
+if TYPE_CHECKING:
+    from loguru import Message
 
 STDERR = 2
 _SYSLOG_PRIORITY = {"DEBUG": 7, "WARNING": 4, "ERROR": 3, "CRITICAL": 2}
@@ -20,16 +24,15 @@ def set_up_logging() -> None:
     stderr = os.fstat(STDERR)
     to_journald = os.environ.get("JOURNAL_STREAM") == f"{stderr.st_dev}:{stderr.st_ino}"
 
-    def layout(level: str) -> str:
-        if to_journald:
-            # Escaped, or loguru would read the priority as a colour tag.
-            return rf"\<{_SYSLOG_PRIORITY.get(level, 6)}>"
-        return "{time:HH:mm:ss} " + ("" if level == "INFO" else f"{level.lower()}: ")
+    def write(message: Message) -> None:
+        level = message.record["level"].name
+        if to_journald:  # It makes an entry of each line, so each needs the priority.
+            priority = _SYSLOG_PRIORITY.get(level, 6)
+            outlet.write("".join(f"<{priority}>{line}\n" for line in message.splitlines()))
+        else:
+            label = "" if level == "INFO" else f"{level.lower()}: "
+            outlet.write(f"{message.record['time']:%H:%M:%S} {label}{message}")
 
     logger.remove()
-    logger.add(
-        lambda line: outlet.write(line),
-        level="INFO",
-        format=lambda record: layout(record["level"].name) + "{message}\n{exception}",
-        diagnose=False,  # It would print variables, and some hold audio.
-    )
+    # `diagnose` would print variables, and some hold audio.
+    logger.add(write, level="INFO", format="{message}", diagnose=False)

@@ -1,6 +1,7 @@
-"""Where pwwd keeps its files, by the XDG rules."""
+"""Where pwwd keeps its files, by the XDG rules, and how it writes them."""
 
 import os
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,8 +14,12 @@ def config_file() -> Path:
     return platformdirs.user_config_path("pwwd") / "config.yaml"
 
 
-def user_units() -> Path:
-    return platformdirs.user_config_path("systemd") / "user"
+def xdg_homes() -> dict[str, Path]:
+    """The variables with which another process would find the same config and state."""
+    return {
+        "XDG_CONFIG_HOME": platformdirs.user_config_path().absolute(),
+        "XDG_STATE_HOME": platformdirs.user_state_path().absolute(),
+    }
 
 
 def state_folder() -> Path:
@@ -23,6 +28,11 @@ def state_folder() -> Path:
     with suppress(OSError):  # A full disk fails whatever is written there, but not the listening.
         private_folder(path)
     return path
+
+
+def kept_requests() -> Path:
+    """Recorded requests whose commands failed. It exists only once there has been one."""
+    return platformdirs.user_state_path("pwwd") / "requests"
 
 
 def runtime_folder() -> Path:
@@ -44,3 +54,40 @@ def private_folder(path: Path) -> Path:
     if path.stat().st_mode & 0o077:
         path.chmod(0o700)
     return path
+
+
+def write_new(path: Path, data: bytes) -> bool:
+    """False, with nothing changed, if the file exists: even if it was made a moment ago."""
+    path = path.resolve()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        path.touch(0o600, exist_ok=False)
+    except FileExistsError:
+        return False
+    try:
+        write_atomically(path, data)
+    except OSError:
+        path.unlink()
+        raise
+    return True
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A crash or a full disk leaves the old file or the new, never a part.
+
+    A file that exists keeps its permissions and any link to it; a new one is private.
+    """
+    path = path.resolve()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        if path.exists():
+            draft.chmod(path.stat().st_mode & 0o777)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """The systemd units, and their installer."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -45,11 +46,26 @@ def test_install_and_remove(env, calls, tmp_path, serve):
     escaped = f"{tmp_path}/my 100%% $$config.yaml"
     assert shlex.split(line[10:]) == [*PWWD, *["serve"] * serve, "--config", escaped]
     assert f"systemctl --user restart {name}" in calls()
-    assert ("loginctl enable-linger" in calls()) == serve
+    assert (f"loginctl enable-linger {os.getuid()}" in calls()) == serve
 
     assert pwwd(env, "install-service", "--remove", *which).returncode == 0
     assert f"systemctl --user disable --quiet --now {name}" in calls()
     assert not list(units.rglob("*.service"))
+
+
+@pytest.mark.parametrize("manager_s", [".config", "the manager's"])
+def test_the_unit_goes_where_the_manager_looks_and_names_the_shell_s_files(
+    env, calls, tmp_path, manager_s
+):
+    if manager_s != ".config":
+        unit_path = f'"{tmp_path}/{manager_s}/systemd/user.control" /etc/systemd/user'
+        (tmp_path / "systemctl").write_text(f"#!/bin/sh\ncat <<'END'\n{unit_path}\nEND")
+    env["XDG_CONFIG_HOME"] = str(tmp_path / "dotfiles")
+    assert pwwd(env, "install-service").returncode == 0
+    unit = (tmp_path / manager_s / "systemd" / "user" / "pwwd.service").read_text()
+    assert f"--config {tmp_path}/dotfiles/pwwd/config.yaml\n" in unit
+    assert f"Environment=XDG_CONFIG_HOME={tmp_path}/dotfiles\n" in unit
+    assert not (tmp_path / "dotfiles" / "systemd").exists()
 
 
 def test_flags_are_not_silently_left_out_of_the_service(env, calls):
@@ -60,10 +76,10 @@ def test_flags_are_not_silently_left_out_of_the_service(env, calls):
 def test_the_log_gives_journald_each_line_with_its_priority(env, tmp_path):
     code = (
         "from loguru import logger; from pwwd.platform.log import set_up_logging; set_up_logging();"
-        "logger.info('one {}', '<red>'); logger.warning('two')"
+        "logger.info('one {}', '<red>'); logger.warning('two\\n<0>lines')"
     )
     with (tmp_path / "journal").open("w") as stream:
         stat = (tmp_path / "journal").stat()
         env["JOURNAL_STREAM"] = f"{stat.st_dev}:{stat.st_ino}"
         subprocess.run([PWWD[0], "-c", code], env=env, stderr=stream, check=True)
-    assert lines(tmp_path / "journal") == ["<6>one <red>", "<4>two"]
+    assert lines(tmp_path / "journal") == ["<6>one <red>", "<4>two", "<4><0>lines"]

@@ -15,8 +15,8 @@ from pwwd.config.settings import Command, PhraseSettings
 from pwwd.errors import MicrophoneError, Refused
 from pwwd.pipeline.request import Request
 from pwwd.platform import clock
-from pwwd.platform.logind import screen_is_locked
 from pwwd.platform.sound.process import play_chime
+from pwwd.platform.systemd import why_locked as screen_is_locked
 from pwwd.sinks.command.echoes import Run
 from pwwd.sinks.command.launch import Ended, run_command
 from pwwd.sinks.command.request_files import request_file
