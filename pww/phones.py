@@ -1,4 +1,4 @@
-"""The phone set, shared by pronunciation, the models and the engine."""
+"""The phone set, which text, the models and the engine share, and operations on pronunciations."""
 
 from collections.abc import Iterable
 
@@ -19,6 +19,13 @@ CLASS_OF = {phone: index + 1 for index, phone in enumerate(PHONES)}
 WORD_BREAK = "."
 
 Pronunciation = tuple[str, ...]
+MOST_PRONUNCIATIONS = 16
+
+# Consonants that are easily heard for each other, as all vowels are.
+_KIN = ("P B", "T D", "K G", "F V TH DH", "S Z", "SH ZH CH JH", "M N NG", "L R W ER")
+ALIKE = frozenset(
+    (one, other) for group in (VOWELS, *map(str.split, _KIN)) for one in group for other in group
+)
 
 
 def parse_phones(symbols: str | Iterable[str]) -> Pronunciation:
@@ -41,3 +48,39 @@ def parse_phones(symbols: str | Iterable[str]) -> Pronunciation:
 def spoken(pronunciation: Pronunciation) -> Pronunciation:
     """The phones alone, without word breaks."""
     return tuple(phone for phone in pronunciation if phone != WORD_BREAK)
+
+
+def distinct(pronunciations: list[Pronunciation]) -> list[Pronunciation]:
+    """One of each sound, in order, in the form that allows the most pauses."""
+    forms: dict[Pronunciation, Pronunciation] = {}
+    for phones in pronunciations:
+        forms[spoken(phones)] = max(forms.get(spoken(phones), ()), phones, key=len)
+    return list(forms.values())
+
+
+def join(choices: Iterable[Iterable[Pronunciation]]) -> list[Pronunciation]:
+    """The best ways to take one from each list, pruned at each step.
+
+    Those that depart from the first choice in the fewest places come first, so that every
+    variant of every word is in before any mixture of two.
+    """
+    best: list[tuple[int, int, Pronunciation]] = [(0, 0, ())]
+    for options in choices:
+        longer = [
+            (departures + (rank > 0), ranks + rank, (*head, WORD_BREAK, *phones))
+            for rank, phones in enumerate(dict.fromkeys(options))
+            for departures, ranks, head in best
+        ]
+        best = sorted(longer, key=lambda item: item[:2])[:MOST_PRONUNCIATIONS]
+    return list(dict.fromkeys(phones[1:] for _, _, phones in best))
+
+
+def phone_distance(target: Pronunciation, other: Pronunciation) -> float:
+    """The edit distance, with a swap of like sounds at half price."""
+    row = list(map(float, range(len(other) + 1)))
+    for phone in target:
+        diagonal, row[0] = row[0], row[0] + 1
+        for at, heard in enumerate(other, 1):
+            swap = diagonal + (0 if phone == heard else 0.5 if (phone, heard) in ALIKE else 1)
+            diagonal, row[at] = row[at], min(swap, row[at] + 1, row[at - 1] + 1)
+    return row[-1]

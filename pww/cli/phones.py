@@ -2,6 +2,7 @@
 
 import click
 
+from pww.text.languages import DEFAULT_LANGUAGE, LANGUAGES
 from pww.text.phrase import Phrase
 
 
@@ -13,11 +14,20 @@ from pww.text.phrase import Phrase
     metavar="PHONES",
     help="Check these, such as 'S AA K UH R AH', instead of the spelling. May repeat.",
 )
-def command(text: tuple[str, ...], phones: tuple[str, ...]) -> None:
+@click.option(
+    "--language",
+    default=DEFAULT_LANGUAGE,
+    metavar="CODE",
+    help=f"The language of TEXT: {', '.join(LANGUAGES)}. English by default.",
+)
+def command(text: tuple[str, ...], phones: tuple[str, ...], language: str) -> None:
     """Show the pronunciations of TEXT that will be listened for.
 
     One to a line, the likeliest first, with a dot between words. Any line can be given to
     --phones.
     """
-    for pronunciation in Phrase(" ".join(text), phones or None).pronunciations:
+    phrase = Phrase(" ".join(text), phones or None, language=language)
+    for pronunciation in phrase.pronunciations:
         click.echo(" ".join(pronunciation))
+    if phrase.warning:
+        click.echo(phrase.warning, err=True)

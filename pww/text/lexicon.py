@@ -59,6 +59,12 @@ def in_dictionary(word: str) -> bool:
     return look_up(word.lower()) is not None
 
 
+def commonness(word: str) -> int:
+    """See `Entry.commonness`. It is 0 for a word that the dictionary lacks."""
+    entry = look_up(word.lower())
+    return entry.commonness if entry else 0
+
+
 @cache
 def _lines(initial: str) -> str:
     return read_part(f"dictionary/{initial}").decode()

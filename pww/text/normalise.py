@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pww.text import numbers
+from pww.text.english import spell_out
+from pww.text.languages import ENGLISH, JAPANESE, load_language
 from pww.text.lexicon import look_up
-from pww.text.word import spell_out
+from pww.text.orthography import KANA, TO_HIRAGANA, kana_of
 
 _APOSTROPHES = "`\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032"
 # What Unicode's own decomposition leaves alone, or gets wrong for speech.
@@ -38,16 +40,69 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_OTHER_TOKEN = re.compile(
+    rf"""
+      (?P<word> [{KANA}]+ | (?: (?![{KANA}]){_LETTER} )+ (?: '{_LETTER}+ )* )
+    | (?P<digits> [1-9][0-9]{{0,2}} (?: [.,][0-9]{{3}} (?![0-9]) )+ | [0-9]+ )
+      (?: [.,](?P<fraction> [0-9]+ ) | (?P<ordinal> \.?[oa] | e | er | è?re | [eè]me ) \b )?
+    | (?P<sign> [&+@%=$£€] )
+    """,
+    re.VERBOSE,
+)
+# Romaji marks a long vowel with a macron or a circumflex.
+_LONG_VOWELS = str.maketrans(
+    dict(zip("āīūēōâîûêô", ["aa", "ii", "uu", "ee", "ou"] * 2, strict=True))
+)
+_JAPANESE = f"{KANA}ァ-ヶ"
 
 
-def words(text: str) -> list[str]:
+def words(text: str, language: str = ENGLISH) -> list[str]:
     """The likeliest reading. Words in other scripts are kept, so any two texts can be compared."""
-    return [word for choices in readings(text) for word in choices[0].split()]
+    return [word for choices in readings(text, language) for word in choices[0].split()]
 
 
-def readings(text: str) -> Iterator[list[str]]:
-    """For each piece of the text in turn, the ways to read it aloud, the likeliest first."""
-    for token in _TOKEN.finditer("".join(map(_fold, unicodedata.normalize("NFC", text)))):
+def readings(text: str, language: str = ENGLISH) -> Iterator[list[str]]:
+    """For each piece of the text in turn, the ways to read it aloud, the likeliest first.
+
+    They are in lower case, with only the language's own accents. Japanese is in hiragana.
+    """
+    text = unicodedata.normalize("NFC", text)
+    return _read_english(text) if language == ENGLISH else _read_other(text, language)
+
+
+def foreign_letters(text: str, language: str) -> list[str]:
+    """Each letter of the text that the language is not written with, once, in lower case."""
+    own = f"[a-z{load_language(language).letters}{_JAPANESE if language == JAPANESE else ''}]"
+    text = unicodedata.normalize("NFKC", text).lower()
+    return [
+        letter
+        for letter in dict.fromkeys(text)
+        if letter.isalpha() and letter not in _APOSTROPHES and not re.match(own, letter)
+    ]
+
+
+def _read_other(text: str, language: str) -> Iterator[list[str]]:
+    own, signs = load_language(language).letters + "°", load_language(language).signs
+    if language == JAPANESE:
+        # Half-width kana have their voicing marks apart, and only NFKC joins them.
+        text = unicodedata.normalize("NFKC", text).lower().translate(TO_HIRAGANA | _LONG_VOWELS)
+    text = re.sub(r"([$£€])([0-9.,]*[0-9])", r"\2\1", text)
+    folded = "".join(letter if letter in own else _fold(letter) for letter in text.lower())
+    for token in _OTHER_TOKEN.finditer(folded.replace("°", " ° ")):
+        if token[0] in signs:
+            yield [signs[token[0]]]
+        elif word := token["word"]:
+            yield [(language == JAPANESE and kana_of(word)) or word]
+        else:
+            digits = re.sub("[.,]", "", token["digits"])
+            yield numbers.read_in_language(digits, language, token["ordinal"])
+            if token["fraction"]:
+                yield [signs[","]]
+                yield numbers.read_in_language(token["fraction"], language)
+
+
+def _read_english(text: str) -> Iterator[list[str]]:
+    for token in _TOKEN.finditer("".join(map(_fold, text))):
         if token["word"]:
             yield _ABBREVIATIONS.get(token["word"], [token["word"]])
         elif token["initials"]:

@@ -5,15 +5,20 @@ from functools import cached_property
 from numbers import Real
 
 from pww.errors import PhraseError
-from pww.phones import Pronunciation, parse_phones, spoken
+from pww.phones import MOST_PRONUNCIATIONS as MOST_PRONUNCIATIONS
+from pww.phones import Pronunciation, parse_phones, phone_distance, spoken
+from pww.text.languages import DEFAULT_LANGUAGE, language_code
+from pww.text.pronunciation import misreading, pronounce
+from pww.text.transcripts import transcripts
 
 DEFAULT_SENSITIVITY = 0.5
 DEFAULT_REFRACTORY = 1.0
 MOST_PHRASES = 500
 MOST_CHARACTERS = 200
 MOST_PHONES = 48
-MOST_PRONUNCIATIONS = 16
 LONGEST_REFRACTORY = 3600
+# In edits a phone: given phones this far from all of the spelling's are of some other word.
+_UNLIKE_THE_TEXT = 0.35
 
 
 @dataclass(frozen=True)
@@ -21,19 +26,22 @@ class Phrase:
     """`phones` overrides the spelling: one pronunciation, such as "S AH K UH R AH", or several.
 
     `sensitivity` runs from 0 to 1. `refractory` is the seconds after a detection in which this
-    phrase cannot fire again.
+    phrase cannot fire again. `language` is the text's, as a code such as "es" or "pt-BR", and is
+    kept without its region.
     """
 
     text: str
     phones: str | tuple[str, ...] | None = None
     sensitivity: float = DEFAULT_SENSITIVITY
     refractory: float = DEFAULT_REFRACTORY
+    language: str = DEFAULT_LANGUAGE
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not self.text.strip():
             raise PhraseError(f"a phrase must be text, such as 'hey orbit', not {self.text!r}")
         if len(self.text) > MOST_CHARACTERS:
             raise PhraseError(f"a phrase may have {MOST_CHARACTERS} characters at most: shorten it")
+        object.__setattr__(self, "language", language_code(self.language))
         if isinstance(self.phones, list):
             object.__setattr__(self, "phones", tuple(self.phones))
         for name, most in (("sensitivity", 1), ("refractory", LONGEST_REFRACTORY)):
@@ -44,7 +52,7 @@ class Phrase:
     @cached_property
     def pronunciations(self) -> tuple[Pronunciation, ...]:
         """Every way of saying it that will be listened for, the likeliest first."""
-        found = tuple(dict.fromkeys(self._given_phones() or self._from_spelling()))
+        found = tuple(dict.fromkeys(self._given_phones() or pronounce(self.text, self.language)))
         lengths = [len(spoken(pronunciation)) for pronunciation in found]
         if max(lengths) < 2:
             raise PhraseError(f"{self.text!r} has fewer than two phones: choose a longer phrase")
@@ -55,10 +63,31 @@ class Phrase:
             raise PhraseError(f"give {self.text!r} from 2 to {MOST_PHONES} phones")
         return usable
 
-    def _from_spelling(self) -> list[Pronunciation]:
-        from pww.text.pronunciation import pronounce
+    @cached_property
+    def spellings(self) -> tuple[str, ...]:
+        """Up to four ways in which a transcriber would write it, the likeliest first.
 
-        return pronounce(self.text)[:MOST_PRONUNCIATIONS]
+        There are none if the text is only a label, for `phones` that do not sound like it.
+        """
+        if self.phones is not None and not self._sounds_like_its_text():
+            return ()
+        return transcripts(self.text, self.language)
+
+    @cached_property
+    def warning(self) -> str | None:
+        """One line for the user, if the text's letters suggest that it is being misread."""
+        return misreading(self.text, self.language) if self.phones is None else None
+
+    def _sounds_like_its_text(self) -> bool:
+        try:
+            spelt = pronounce(self.text, self.language)
+        except PhraseError:
+            return False
+        return any(
+            phone_distance(own, given) <= _UNLIKE_THE_TEXT * len(own)
+            for own in map(spoken, spelt)
+            for given in map(spoken, self.pronunciations)
+        )
 
     def _given_phones(self) -> list[Pronunciation]:
         if self.phones is None:

@@ -22,7 +22,7 @@ def command(flags: Flags, words: tuple[str, ...]) -> None:
     from dataclasses import replace
 
     from pww.model.thresholds import thresholds_of
-    from pww.text.soundalikes import soundalikes
+    from pww.text.rivals import soundalikes
 
     text = " ".join(words)
     configured = Flags(flags.config).load(need_phrases=False).find(text)

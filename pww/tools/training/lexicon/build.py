@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pww.phones import Pronunciation, spoken
+from pww.text.english import say_unknown
 from pww.text.everyday import EverydayWords
 from pww.text.lexicon import write_lexicon
 from pww.text.spelling import SpellingModel
-from pww.text.word import say_unknown
 from pww.tools.training.lexicon.cmudict import Dictionary, entries, word_shares
 from pww.tools.training.lexicon.spelling import train_spelling
 

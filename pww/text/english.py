@@ -1,10 +1,10 @@
-"""The pronunciations of one word: from the dictionary if it is there, else from its spelling."""
+"""The pronunciations of an English word: from the dictionary, or else from its spelling."""
 
+import math
 import re
+from typing import NamedTuple
 
-from pww.phones import VOWELS, Pronunciation, spoken
-from pww.text.compounds import best_split
-from pww.text.join import join
+from pww.phones import VOWELS, Pronunciation, distinct, join
 from pww.text.lexicon import Entry, look_up
 from pww.text.loanwords import loanword_readings
 from pww.text.spelling import SpellingModel, shipped_model
@@ -16,6 +16,10 @@ _RARE = 3
 _SHORT_INITIALISM, _LONGEST_INITIALISM = 3, 5
 # Nats a letter, with the word's end as one. Ordinary words cost 2 to 3.
 _UNLIKE_A_WORD = 3.85
+_LONGEST_PART = 16
+# Nearly every pair of letters is in the dictionary, so short parts must be everyday words.
+_LEAST_COMMONNESS = {1: 7, 2: 5}
+_COST_OF_A_PART = 1.0
 _SIBILANTS = frozenset(("S", "Z", "SH", "ZH", "CH", "JH"))
 _VOICELESS = frozenset(("P", "T", "K", "F", "TH"))
 
@@ -60,12 +64,24 @@ def spell_out(letters: str) -> Pronunciation:
     return tuple(phone for name in names for phone in name)
 
 
-def distinct(pronunciations: list[Pronunciation]) -> list[Pronunciation]:
-    """One of each sound, in order, in the form that allows the most pauses."""
-    forms: dict[Pronunciation, Pronunciation] = {}
-    for phones in pronunciations:
-        forms[spoken(phones)] = max(forms.get(spoken(phones), ()), phones, key=len)
-    return list(forms.values())
+class Split(NamedTuple):
+    cost: float  # In nats, like the spelling model's.
+    parts: tuple[str, ...]
+
+
+def best_split(letters: str) -> Split:
+    """The likeliest run of two or more dictionary words; its cost is infinite if there is none."""
+    best = [Split(0, ())] + [Split(math.inf, ())] * len(letters)
+    for start in range(len(letters)):
+        if best[start].cost == math.inf:
+            continue
+        for end in range(start + 1, min(start + _LONGEST_PART, len(letters)) + 1):
+            part = letters[start:end]
+            entry = look_up(part) if part != letters else None
+            if entry and entry.commonness >= _LEAST_COMMONNESS.get(len(part), 0):
+                cost = best[start].cost + (9 - entry.commonness) * math.log(10) + _COST_OF_A_PART
+                best[end] = min(best[end], Split(cost, (*best[start].parts, part)))
+    return best[-1]
 
 
 def _from_dictionary(word: str, entry: Entry) -> list[Pronunciation]:

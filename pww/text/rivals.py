@@ -1,0 +1,266 @@
+"""What else might have been said: texts that the search for a phrase's phones could take for it."""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from pww.errors import PhraseError
+from pww.phones import ALIKE, CLASS_OF, CLASSES, Pronunciation, phone_distance, spoken
+from pww.text.languages import ENGLISH, JAPANESE, load_language
+from pww.text.lexicon import common_entries, commonness
+from pww.text.normalise import words
+from pww.text.numbers import number_name
+from pww.text.phrase import Phrase
+from pww.text.pronunciation import pronounce
+from pww.text.transcripts import numbers_in, transcripts, written_words
+
+MOST_RIVALS = 8
+_MOST_OF_A_KIND = 4
+# Of 1 in a million words and up; see `Entry.commonness`.
+_LEAST_COMMONNESS = 3
+# Edits by which a word may differ from its neighbour, as a + b x phones.
+_NEAR = (0.6, 0.25)
+# A word ten times as common is as likely a confusion as one this many edits nearer.
+_EDITS_PER_DECADE = 0.35
+# Words as common as this, such as "for", cannot stand in the place of a noun or a verb.
+_FUNCTION_WORD = 7
+_SHORTEST_STEM = 3
+
+type _Words = list[str]
+
+
+@lru_cache(1024)
+def rivals_of(phrase: Phrase) -> tuple[str, ...]:
+    """Up to MOST_RIVALS texts, the likeliest confusions first, written as `spellings[0]` is.
+
+    They are its opposites, other numbers, near words, and itself less its first or last word.
+    None sounds the same as the phrase. A phrase with no `spellings` has none.
+    """
+    if not phrase.spellings:
+        return ()
+    typed = _words_of(phrase)
+    ends = _written(phrase, iter([typed[1:], typed[:-1]] if len(typed) > 1 else []), 2)
+    meant = opposites_of(phrase)
+    near = _written(phrase, _with_near_words(typed, phrase.language), MOST_RIVALS)
+    first = [text for text in dict.fromkeys([*meant, *near]) if text not in ends]
+    return (*first[: MOST_RIVALS - len(ends)], *ends)
+
+
+def opposites_of(phrase: Phrase) -> tuple[str, ...]:
+    """The rivals that are other commands: its opposites, and then other numbers."""
+    if not phrase.spellings:
+        return ()
+    typed = _words_of(phrase)
+    opposite = _written(phrase, _opposites(typed, phrase.language), _MOST_OF_A_KIND)
+    numbered = _written(phrase, _with_other_numbers(typed, phrase.language), _MOST_OF_A_KIND)
+    if len(typed) > 1 and not opposite and not numbered:
+        negated = _negated(typed[0].lower(), phrase.language)
+        opposite = _written(phrase, iter(_swaps(typed, 0, 1, negated)), 1)
+    return (*opposite[:1], *numbered[:3], *opposite[1:], *numbered[3:])
+
+
+def soundalikes(phrase: Phrase, count: int = 8) -> list[str]:
+    """Common words that are close to the whole phrase or contain it, the most troublesome first."""
+    own = "".join(words(phrase.text, phrase.language))
+    targets = [spoken(phones) for phones in phrase.pronunciations[:8]]
+    found = sorted(
+        (edits / len(target) - 0.04 * commonness(word), word)
+        for target in targets
+        for edits, word in _vocabulary().near(target, 0.27 * len(target), overhang=0.3)
+        if word != own
+    )
+    return list(dict.fromkeys(word for _, word in found))[:count]
+
+
+def _words_of(phrase: Phrase) -> _Words:
+    if phrase.language == JAPANESE:
+        return words(phrase.text, JAPANESE)
+    return written_words(phrase.text, phrase.language)
+
+
+def _written(phrase: Phrase, changed: Iterator[_Words], most: int) -> list[str]:
+    """The first `most` that can be said, and that sound unlike the phrase."""
+    own = set(map(spoken, (*phrase.pronunciations, *pronounce(phrase.text, phrase.language))))
+    found: dict[str, None] = {}
+    for text in map(" ".join, changed):
+        try:
+            if own.isdisjoint(map(spoken, pronounce(text, phrase.language))):
+                found[transcripts(text, phrase.language)[0]] = None
+        except PhraseError:
+            continue
+        if len(found) == most:
+            break
+    return list(found)
+
+
+def _in_turn(each: list[list[_Words]]) -> Iterator[_Words]:
+    return filter(None, chain.from_iterable(zip_longest(*each)))
+
+
+def _swaps(typed: _Words, start: int, end: int, others: list[str]) -> list[_Words]:
+    return [[*typed[:start], other, *typed[end:]] for other in others]
+
+
+@cache
+def _antonyms(language: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for line in load_language(language).opposites.split():
+        group = line.replace("_", " ").split("/")
+        for word in group:
+            found.setdefault(word, []).extend(other for other in group if other != word)
+    return found
+
+
+def _opposites(typed: _Words, language: str) -> Iterator[_Words]:
+    antonyms, each = _antonyms(language), []
+    for at, word in enumerate(map(str.lower, typed)):
+        if language == JAPANESE:  # It is typed without spaces, and its verb comes last.
+            ends = filter(word.endswith, antonyms)
+            others = [word.removesuffix(end) + other for end in ends for other in antonyms[end]]
+        else:
+            # A prefix leaves the whole phrase inside its opposite, so those are the likeliest.
+            others = _with_other_prefix(word, language) + antonyms.get(word, [])
+        each.append(_swaps(typed, at, at + 1, others))
+    return _in_turn(each)
+
+
+def _with_other_prefix(word: str, language: str) -> list[str]:
+    """The words that differ by a prefix of negation, as far as that can be told."""
+    pairs = [pair.split("/") for pair in load_language(language).prefixes.split()]
+    stems = [
+        (old, new, word.removeprefix(old))
+        for old, new in (*(pair[::-1] for pair in pairs), *pairs)
+        if word.startswith(old) and len(word) >= len(old) + _SHORTEST_STEM
+    ]
+    if language != ENGLISH:
+        return [new + stem for old, new, stem in stems if old and len(stem) > _SHORTEST_STEM][:1]
+    return [
+        new + stem for old, new, stem in stems if commonness(new + stem) and (old or _is_verb(word))
+    ]
+
+
+def _negated(verb: str, language: str) -> list[str]:
+    """A guess, since no dictionary has every command such as "unmute"."""
+    own = load_language(language)
+    added = [pair[1:] for pair in own.prefixes.split() if pair.startswith("/")]
+    if language == ENGLISH:
+        return [added[0] + verb] if _is_verb(verb) else []
+    if not verb.isalpha() or verb in f"{own.greetings} {own.articles}".split():
+        return []
+    # Where a language has two, the first goes before a vowel.
+    return [prefix + verb for prefix in (added[:1] if verb[0] in "aeéiou" else added[-1:])]
+
+
+def _is_verb(word: str) -> bool:
+    pasts = (f"{word}d", f"{word}ed", f"{word}{word[-1]}ed")
+    return max(map(commonness, pasts)) >= _LEAST_COMMONNESS
+
+
+def _with_other_numbers(typed: _Words, language: str) -> Iterator[_Words]:
+    each = []
+    for start, end, value in numbers_in(typed, language):
+        name = number_name(value, language)
+        # Those below 100 that sound most like it, in the same hundred.
+        base, own = value - value % 100, spoken(pronounce(name, language)[0])
+        tens, units = value % 100 // 10 * 10, value % 10
+        small = {
+            *range(1, 20),
+            *range(20, 100, 10),
+            *range(tens, tens + 10),
+            *range(units, 100, 10),
+        }
+        if value >= 100 and not value % 100:
+            scale = 10 ** (len(str(value)) - 1)
+            others = [digit * scale for digit in range(1, 10)]
+        else:
+            others = [base + other for other in small if other]
+        ranked = sorted(
+            (phone_distance(own, _number_phones(other, language)), other)
+            for other in others
+            if other != value
+        )
+        in_digits = typed[start].isdecimal()
+        names = [
+            str(n) if in_digits else number_name(n, language) for _, n in ranked[:_MOST_OF_A_KIND]
+        ]
+        each.append(_swaps(typed, start, end, names))
+    return _in_turn(each)
+
+
+@lru_cache(1024)
+def _number_phones(number: int, language: str) -> Pronunciation:
+    return spoken(pronounce(number_name(number, language), language)[0])
+
+
+def _with_near_words(typed: _Words, language: str) -> Iterator[_Words]:
+    """One word changed, the likeliest change first."""
+    if language != ENGLISH:
+        return
+    own, found = load_language(language), []
+    for at, word in enumerate(map(str.lower, typed)):
+        if not word.isalpha() or word in own.articles.split():
+            continue
+        # Whoever says another greeting, or another form of a word, means the phrase.
+        if len(typed) > 1 and at == 0 and word in own.greetings.split():
+            continue
+        forms = {word, word.removesuffix("s"), f"{word}s", f"{word}es", f"{word}d", f"{word}ed"}
+        phones = spoken(pronounce(word)[0])
+        near = sorted(
+            (edits - _EDITS_PER_DECADE * commonness(other), other)
+            for edits, other in _vocabulary().near(phones, _NEAR[0] + _NEAR[1] * len(phones))
+            if other not in forms
+            and "'" not in other
+            and edits
+            and commonness(other) < max(_FUNCTION_WORD, commonness(word) + 1)
+        )
+        others = list(dict.fromkeys(other for _, other in near))[:MOST_RIVALS]
+        found.append((-len(phones), _swaps(typed, at, at + 1, others)))
+    yield from _in_turn([swaps for _, swaps in sorted(found)])
+
+
+class _Vocabulary:
+    """The common words' pronunciations, laid out so that all are compared with a target at once."""
+
+    def __init__(self) -> None:
+        said = [
+            (word, phones)
+            for word, entry in common_entries(_LEAST_COMMONNESS)
+            for phones in entry.pronunciations
+        ]
+        self._words = [word for word, _ in said]
+        self._lengths = np.array([len(phones) for _, phones in said])
+        self._classes = np.zeros((self._lengths.max(), len(said)), np.uint8)
+        self._classes.T[np.arange(len(self._classes)) < self._lengths[:, None]] = [
+            CLASS_OF[phone] for _, phones in said for phone in phones
+        ]
+        self._swap = np.ones((CLASSES, CLASSES), np.float32)
+        for one, other in ALIKE:
+            self._swap[CLASS_OF[one], CLASS_OF[other]] = 0.5
+        np.fill_diagonal(self._swap, 0)
+
+    def near(
+        self, target: Pronunciation, most: float, overhang: float = 1
+    ) -> list[tuple[float, str]]:
+        """Those within a `phone_distance` of `most`. `overhang` prices extra phones at the ends."""
+        chosen = np.flatnonzero(
+            (self._lengths >= len(target) - most) & (self._lengths <= len(target) + most / overhang)
+        )
+        lengths = self._lengths[chosen]
+        classes = self._classes[: lengths.max(initial=0), chosen]
+        places = np.arange(len(classes) + 1, dtype=np.float32)[:, None]
+        rows = np.repeat(overhang * places, len(chosen), 1)
+        for phone in target:
+            swapped = rows[:-1] + self._swap[CLASS_OF[phone]].take(classes)
+            rows += 1
+            np.minimum(rows[1:], swapped, out=rows[1:])
+            for at in range(1, len(rows)):
+                np.minimum(rows[at], rows[at - 1] + 1, out=rows[at])
+        edits = np.where(places <= lengths, rows + overhang * (lengths - places), np.inf).min(0)
+        return [(float(edits[at]), self._words[chosen[at]]) for at in np.flatnonzero(edits <= most)]
+
+
+@cache
+def _vocabulary() -> _Vocabulary:
+    return _Vocabulary()
