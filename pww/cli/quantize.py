@@ -82,10 +82,24 @@ def export(checkpoint: Path, out: Path) -> None:
 def verifier(corpus: Path, checkpoint: Path, out: Path) -> None:
     """All four steps for the verifier's CHECKPOINT: write the ONNX file OUT, and check it."""
     from pww.tools.training.int8 import quantize
-    from pww.tools.training.int8.verifier_export import export_verifier
+    from pww.tools.training.int8.whisper_export import export_verifier
 
     clips = [samples for _, samples in quantize.sample_audio(corpus, 96, seed=1)]
     click.echo(f"int8 and float agree on {export_verifier(checkpoint, clips, out):.1%} of frames.")
+
+
+@command.command()
+@with_corpus
+@with_checkpoint
+@click.argument("out", type=click.Path(file_okay=False, path_type=Path))
+@require("train")
+def judge(corpus: Path, checkpoint: Path, out: Path) -> None:
+    """The same for the text judge's CHECKPOINT, into the folder OUT."""
+    from pww.tools.training.data.corpus import Corpus
+    from pww.tools.training.int8.whisper_export import export_judge
+
+    error = export_judge(checkpoint, Corpus(corpus), out)
+    click.echo(f"int8 and float differ by {error:.2f} nats a token.")
 
 
 def _engine(checkpoint: Path) -> Tcn:

@@ -1,21 +1,18 @@
 """The desktop's second opinion: a larger network rescores each candidate of the engine."""
 
-import hashlib
-import os
 import threading
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
+from pww.detect.onnx_network import OnnxNetwork
 from pww.detect.whisper_features import whisper_features
 from pww.engine import FRAME, ONE
 from pww.engine.stream import Hit, Search, Stream, to_native_logits
-from pww.errors import ModelError
 from pww.model.calibration import verified_score
 from pww.model.native import native_model
 from pww.model.scoring import Scoring
@@ -53,27 +50,20 @@ class Rescorer:
         return stream.take_best_score()
 
 
-class Verifier:
-    """Safe to share between threads."""
-
+class Verifier(OnnxNetwork):
     def __init__(self, path: Path) -> None:
-        _require_whole(path)
-        self._path = path
-        self._session: Any = None
-        self._lock = threading.Lock()
+        super().__init__(path)
         self._latest = threading.local()
 
     def load(self) -> None:
         """Done on first use. Call it on another thread to have it ready sooner."""
-        with self._lock:
-            self._session = self._session or _open_session(self._path)
+        _ = self.session
 
     def logits(self, samples: NDArray[np.int16]) -> NDArray[np.int16]:
         """One row for each frame; there must be an even number of them."""
         key = hash(samples.tobytes())
         if getattr(self._latest, "key", None) != key:
-            self.load()
-            (logits,) = self._session.run(None, {"features": whisper_features(samples)[None]})
+            (logits,) = self.session.run(None, {"features": whisper_features(samples)[None]})
             self._latest.key, self._latest.rows = key, to_native_logits(logits[0])
         return self._latest.rows
 
@@ -93,34 +83,6 @@ class Verifier:
 
 @cache
 def shared_verifier() -> Verifier:
-    return Verifier(DEFAULT_VERIFIER)
-
-
-def seal(graph: bytes | memoryview) -> bytes:
-    """What ends a verifier's file: the checksum of all before it, as an ONNX `doc_string`."""
-    return b"\x32\x40" + hashlib.sha256(graph).hexdigest().encode()
-
-
-def _require_whole(path: Path) -> None:
-    try:
-        data, size = memoryview(path.read_bytes()), len(seal(b""))
-    except OSError as error:
-        raise ModelError(
-            f"cannot read the verifier {path}: {error.strerror}; reinstall pwwd, or use --no-verify"
-        ) from error
-    if seal(data[:-size]) != data[-size:]:
-        raise ModelError(f"the verifier {path} is damaged: reinstall pwwd, or use --no-verify")
-
-
-def _open_session(path: Path) -> Any:
-    # Otherwise the import itself stores a device identifier and starts reporting to Microsoft.
-    os.putenv("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # One thread does the same work in the least CPU time, and leaves no pool spinning.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+    verifier = Verifier(DEFAULT_VERIFIER)
+    verifier.check()
+    return verifier

@@ -1,7 +1,8 @@
 """The text judge's examples: a window as a candidate gets, and the words inside its margins."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import batched
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
 from pww.audio import SAMPLE_RATE
+from pww.detect.recogniser import LEAD_IN, TAIL, Tokens
 from pww.detect.tokens import END, Vocabulary, prompt
 from pww.detect.whisper_features import whisper_features
 from pww.engine import FRAME
@@ -16,12 +18,26 @@ from pww.tools.training.data.augment import Augmenter
 from pww.tools.training.data.corpus import Corpus
 from pww.tools.training.data.speech import Speech, SpeechSampler, cut_words, vary
 
-LEAD_IN, TAIL = 14, 8
 POOL, BATCH = 384, 12
 PADDING = 50 * FRAME
 SENTENCE_SHARE = 0.06
 
-type Window = tuple[int, NDArray[np.int16], list[int]]  # its frames, audio with spare, and tokens
+
+class Window(NamedTuple):
+    frames: int
+    audio: NDArray[np.int16]  # from its start, and on past its end
+    tokens: Tokens  # with the prompt and the end
+
+    def cut(self, frames: int) -> NDArray[np.int16]:
+        return np.pad(self.audio, (0, frames * FRAME))[: frames * FRAME]
+
+
+def as_batch(windows: Sequence[Window]) -> tuple[torch.Tensor, torch.Tensor]:
+    """Features and tokens. Shorter windows run on to the longest's end, and so need no mask."""
+    frames = max(window.frames for window in windows)
+    features = np.stack([whisper_features(window.cut(frames)) for window in windows])
+    tokens = [torch.tensor(window.tokens) for window in windows]
+    return torch.from_numpy(features), pad_sequence(tokens, True, -1)
 
 
 class TextWindows:
@@ -31,17 +47,13 @@ class TextWindows:
         self._augment = Augmenter(corpus, rng)
 
     def __iter__(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """Features and tokens. Windows of like length go together, and so need no mask."""
+        """Batches of windows of like length."""
         while True:
-            pool = sorted((self._window() for _ in range(POOL)), key=lambda window: window[0])
+            pool = sorted((self.window() for _ in range(POOL)), key=lambda window: window.frames)
             batches = list(batched(pool, BATCH, strict=True))
-            for at in self._rng.permutation(len(batches)):
-                lengths, audio, tokens = zip(*batches[at], strict=True)
-                clips = [np.pad(a, (0, lengths[-1] * FRAME))[: lengths[-1] * FRAME] for a in audio]
-                features = torch.from_numpy(np.stack([whisper_features(clip) for clip in clips]))
-                yield features, pad_sequence([torch.tensor(t) for t in tokens], True, -1)
+            yield from (as_batch(batches[at]) for at in self._rng.permutation(len(batches)))
 
-    def _window(self) -> Window:
+    def window(self) -> Window:
         rng, ids = self._rng, self._vocabulary.ids
         is_sentence = rng.random() < SENTENCE_SHARE
         count = int(rng.integers(5, 11) if is_sentence else rng.choice([1, 1, 1, 2, 2, 2, 3, 4]))
@@ -57,8 +69,8 @@ class TextWindows:
         tail = TAIL * FRAME + self._slip(ends[last_word] - starts[last_word], not after)
         start, end = starts[first_word] - lead_in, ends[last_word] + tail
         said = self._vocabulary.encode(" ".join(alignment.said[first : first + count]))
-        tokens = [*(ids[token] for token in prompt("en")), *said, ids[END]]
-        return (end - start) // FRAME, self._augment(speech.samples)[start:], tokens
+        tokens = *(ids[token] for token in prompt("en")), *said, ids[END]
+        return Window((end - start) // FRAME, self._augment(speech.samples)[start:], tokens)
 
     def _slip(self, word_length: int, beside_silence: bool) -> int:
         """How far a candidate's edge lies outside the word. The engine may take "lock" out of

@@ -16,13 +16,13 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
 
+from pww.detect.recogniser import MOST_FRAMES, MOST_TOKENS
 from pww.detect.tokens import END, Vocabulary, prompt
 from pww.detect.whisper_features import BANDS
 
 PRETRAINED = "openai/whisper-base"
 WIDTH, HEADS, LAYERS = 512, 8, 6
 FROZEN_LAYERS, RANK = 2, 24
-MOST_FRAMES, MOST_TOKENS = 750, 128
 LANGUAGES = ("en", "es", "fr", "de", "it", "pt", "ja")
 # Latin letters, digits, kana and kanji.
 _WRITTEN = re.compile(r"[ 'a-zA-Z0-9\u00c0-\u0153\u3005\u3040-\u30ff\u4e00-\u9fff]+")
