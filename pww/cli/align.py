@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Find where each phone of CORPUS's transcripts is said. It goes on where it stopped.
 
-    PocketSphinx aligns, unless a network is given.
+    PocketSphinx aligns, unless a network is given. The verifier also labels clips with no text.
     """
     if checkpoint and verifier:
         raise click.UsageError("Give --checkpoint or --verifier, not both.")
@@ -36,8 +36,12 @@ def command(
         from pww.tools.training.networks.train import load_network
 
     corpus = Corpus(folder)
-    with_text = filter(corpus.text_of, corpus.with_role("speech"))
-    wanted = list(with_text) if again else align.unaligned(corpus, with_text, bool(verifier))
+    usable = [
+        clip
+        for clip in corpus.with_role("speech")
+        if corpus.text_of(clip) or (verifier and not clip.held_out)
+    ]
+    wanted = usable if again else align.unaligned(corpus, usable, bool(verifier))
     random.Random(0).shuffle(wanted)
     progress = tqdm(wanted[:clips], "aligning", unit="clip", mininterval=5)
     if verifier:

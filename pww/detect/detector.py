@@ -128,9 +128,10 @@ class Detector:
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each phrase that is likely to fire by mistake."""
+        """A sentence for each phrase that is likely to be misread, or to fire by mistake."""
         cautions = (caution(phrase, self.verify, self._model) for phrase in self._phrases)
-        return [line for line in cautions if line]
+        misreadings = (phrase.warning for phrase in self._phrases)
+        return [line for line in (*misreadings, *cautions) if line]
 
     @property
     def is_deciding(self) -> bool:

@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 
 from pww.engine.stream import ENGINE_EVIDENCE_RATIO, VERIFIED_EVIDENCE_RATIO, Search
-from pww.errors import PhraseError
 from pww.model.features import features_of
 from pww.model.weights import Model, load_model
-from pww.phones import spoken
 from pww.text import everyday
-from pww.text.lexicon import in_dictionary
-from pww.text.normalise import words
+from pww.text.languages import ENGLISH
 from pww.text.phrase import Phrase
 
 # The engine's scores stop a little below this.
@@ -115,14 +112,5 @@ def _in_range(score: float) -> float:
 
 def _said_per_hour(phrase: Phrase) -> float:
     """With other phones than the spelling's, the text is only a name."""
-    rate = everyday.said_per_hour(phrase.text)
-    if not phrase.phones:
-        return rate
-    # Looking the words up first saves loading the spelling model for a name.
-    if not all(map(in_dictionary, words(phrase.text))):
-        return 0
-    try:
-        spelt = Phrase(phrase.text).pronunciations
-    except PhraseError:
-        return 0
-    return rate if {*map(spoken, spelt)} & {*map(spoken, phrase.pronunciations)} else 0
+    rate = everyday.said_per_hour(phrase.text) if phrase.language == ENGLISH else 0
+    return rate if rate < DEFAULT_RATE / 1000 or phrase.spellings else 0

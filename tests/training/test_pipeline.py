@@ -29,7 +29,7 @@ from pww.tools.training.data.examples import Examples  # noqa: E402
 from pww.tools.training.data.speech import cut_words, draw_out  # noqa: E402
 from pww.tools.training.data.teacher import SoftLabels, hear_all  # noqa: E402
 from pww.tools.training.int8 import quantize  # noqa: E402
-from pww.tools.training.int8.verifier_export import export_verifier  # noqa: E402
+from pww.tools.training.int8.whisper_export import export_verifier  # noqa: E402
 from pww.tools.training.networks.loss import losses  # noqa: E402
 from pww.tools.training.networks.tcn import Tcn  # noqa: E402
 from pww.tools.training.networks.train import load_network  # noqa: E402

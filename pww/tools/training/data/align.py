@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pww.detect.verifier import Verifier
 from pww.engine import FRAME, LOGIT_STEP
 from pww.errors import PhraseError
-from pww.outputs import FRAME_HEAD, SPIKE_HEAD
+from pww.outputs import FRAME_HEAD, SPIKE_HEAD, WORD_END, WORD_START
 from pww.phones import BLANK, CLASS_OF, spoken
 from pww.text.normalise import words
 from pww.text.pronunciation import pronounce_word
@@ -24,6 +24,7 @@ from pww.tools.training.networks.train import Network
 ONE_FRAME_COST, SILENCE_FRAME_COST, PAUSE_COST = 2.5, 0.7, 2.0
 # A transcript that trails the best class by more than this a frame is probably not what was said.
 WORST_FIT = -1.3
+NEW_PHONE_COST = 3
 NO_WORD = -1
 
 
@@ -94,7 +95,28 @@ def _align_all(
     for clip in clips:
         with suppress(PhraseError):
             if clip.length >= FRAME:
-                yield align(hear(clip), corpus.text_of(clip), clip.id)
+                logits, text = hear(clip), corpus.text_of(clip)
+                yield align(logits, text, clip.id) if text else recognise(logits, clip.id)
+
+
+def recognise(logits: NDArray[np.float32], clip: int = 0) -> Alignment:
+    """For a clip with no text: the phones and word edges that were heard. Its words are ""."""
+    fits = logits[:, FRAME_HEAD] - logits[:, FRAME_HEAD].max(1, keepdims=True)
+    scores = fits.copy()
+    for at in range(1, len(fits)):
+        scores[at] += np.maximum(scores[at - 1], scores[at - 1].max() - NEW_PHONE_COST)
+    classes, state = np.zeros(len(fits), int), scores[-1].argmax()
+    for at in reversed(range(len(fits))):
+        if scores[at, state] < scores[at].max() - NEW_PHONE_COST:
+            state = scores[at].argmax()
+        classes[at] = state
+    ends = np.flatnonzero(np.diff(classes, append=-1)) + 1
+    starts = np.r_[0, ends[:-1]]
+    phones = classes[starts]
+    is_edge = logits[starts, WORD_START] + logits[starts - 1, WORD_END] > 0
+    cuts = np.flatnonzero(is_edge | (phones == BLANK) | (np.r_[BLANK, phones[:-1]] == BLANK))
+    said = [("", a, b) for a, b in pairwise([*cuts.tolist(), len(phones)]) if phones[a] != BLANK]
+    return Alignment(clip, phones.tolist(), (ends * (FRAME // ALIGNMENT_STEP)).tolist(), said)
 
 
 def align(logits: NDArray[np.float32], text: str, clip: int = 0) -> Alignment:
