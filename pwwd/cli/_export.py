@@ -1,7 +1,7 @@
 """`pww export`: an ESP-IDF project that listens for the phrases.
 
-Phrases must mean here just what they mean to the daemon, so this command borrows its options and
-its config. The module is loaded only on demand, and nothing in the library imports it.
+Phrases must mean here just what they mean to the daemon, so this command shares its flags and its
+config. pww knows nothing of pwwd, and finds it through the entry point in pyproject.toml.
 """
 
 import shlex
@@ -13,7 +13,7 @@ from pww.export import BOARDS, board_in, make_project, write_project
 from pwwd.config import Flags, settings_options
 
 
-@click.command()
+@click.command("export")
 @settings_options("phrase", "phones", "sensitivity", "language", "energy_gate")
 @click.option(
     "--out",
