@@ -12,6 +12,7 @@ RESOURCES = (
     "systemd/*.service",
     "firmware/CMakeLists.txt",
     "firmware/README.md",
+    "firmware/partitions.csv",
     "firmware/sdkconfig.defaults",
     "firmware/main/*.[ch]",
     "firmware/main/CMakeLists.txt",

@@ -10,27 +10,23 @@
 #if CONFIG_PWW_DEBUG
 static const char TAG[] = "pww";
 
-void debug_show_scores(pww_engine *engine) {
-    static int64_t shown; /* frames */
-    if (engine->frame - shown < PWW_SAMPLE_RATE / PWW_FRAME) return;
-    int32_t loudest = INT16_MIN;
-    for (; shown < engine->frame; shown++) {
-        int32_t level = engine->gate.level[shown % PWW_GATE_FRAMES];
-        if (level > loudest) loudest = level;
-    }
-    decimal level = report_decibels(loudest);
+void debug_show_scores(pww_engine *engine, int new_frames) {
+    static int frames;
+    frames += new_frames;
+    if (frames < PWW_SAMPLE_RATE / PWW_FRAME) return;
+    decimal level = report_decibels(pww_recent_level(engine, frames));
     ESP_LOGI(TAG, "level %s dB", level.text);
-    for (int i = 0; i < engine->phrase_count; i++) {
-        pww_phrase *phrase = engine->phrases + i;
-        if (phrase->best_score == PWW_DEAD) continue; /* nothing came near */
-        decimal best = report_score(phrase->best_score), needed = report_score(phrase->threshold);
+    frames = 0;
+    for (int i = 0; i < pww_phrase_count; i++) {
+        int32_t score, threshold;
+        if (!pww_take_best_score(engine, i, &score, &threshold)) continue;
+        decimal best = report_score(score), needed = report_score(threshold);
         ESP_LOGI(TAG, "%s scored %s, and needs %s", pww_phrase_names[i].json, best.text,
                  needed.text);
-        phrase->best_score = PWW_DEAD;
     }
 }
 #else
-void debug_show_scores(pww_engine *engine) { (void)engine; }
+void debug_show_scores(pww_engine *engine, int new_frames) { (void)engine, (void)new_frames; }
 #endif
 
 #if CONFIG_PWW_DUMP_AUDIO

@@ -1,4 +1,6 @@
 /* microphone -> capture queue -> engine -> JSON line, pulse and hook. */
+#include <string.h>
+
 #include "capture.h"
 #include "debug.h"
 #include "esp_log.h"
@@ -15,7 +17,7 @@
 enum { STACK_BYTES = 8192, PRIORITY = 5, FRAMES = CONFIG_PWW_FRAMES_PER_PASS };
 
 static const char TAG[] = "pww";
-static pww_engine engine;
+static pww_engine *engine;
 
 __attribute__((weak)) void pww_on_detection(const char *phrase, const pww_hit *hit) {
     (void)phrase, (void)hit;
@@ -23,12 +25,11 @@ __attribute__((weak)) void pww_on_detection(const char *phrase, const pww_hit *h
 
 /* Wrong arithmetic would only seem to be poor hearing, so nothing listens after a failure. */
 static void pass_self_test(void) {
-    if (pww_self_test(&engine, pww_kernel_esp_dsp)) {
+    if (pww_self_test(engine)) {
         ESP_LOGI(TAG, "self-test passed with model %s", pww_exported_model_id);
         return;
     }
-    const char *name;
-    const char *cause = pww_self_test(&engine, pww_kernel_at(0, &name))
+    const char *cause = pww_self_test(pww_start_exported(pww_best_kernel()))
                             ? "esp-dsp's dot product is wrong: use esp-dsp 1.8.2"
                             : "plain C is wrong too: export again with --force, and rebuild";
     for (;;) { /* again and again, for a monitor that is opened late */
@@ -37,39 +38,48 @@ static void pass_self_test(void) {
     }
 }
 
-/* Returns the microseconds that the engine took, without those of acting on its detections. */
-static int32_t hear(const int16_t *samples) {
+/* The time that is reported is the engine's alone, without that of acting on its detections. */
+static void run_pass(const int16_t *samples, int frames) {
     int64_t spent = 0;
-    pww_feed(&engine, samples, FRAMES);
+    pww_feed(engine, samples, (size_t)frames);
     for (;;) {
         pww_hit hit;
         int64_t began = esp_timer_get_time();
-        pww_event event = pww_next(&engine, &hit);
+        pww_event event = pww_next(engine, &hit);
         spent += esp_timer_get_time() - began;
-        if (event == PWW_DONE) return (int32_t)spent;
+        if (event == PWW_DONE) break;
         pulse_fire();
         report_detection(pww_phrase_names[hit.phrase].json, &hit);
         pww_on_detection(pww_phrase_names[hit.phrase].text, &hit);
     }
+    health_count_pass(frames, (int32_t)spent);
+    debug_show_scores(engine, frames);
 }
 
 static void listen_forever(void *unused) {
     static int16_t samples[FRAMES * PWW_FRAME];
     (void)unused;
     pulse_start();
+    engine = pww_start_exported(pww_kernel_esp_dsp);
     pass_self_test();
-    pww_start_exported(&engine, pww_kernel_esp_dsp);
-    for (int i = 0; i < engine.phrase_count; i++)
+    for (int i = 0; i < pww_phrase_count; i++)
         ESP_LOGI(TAG, "listening for %s", pww_phrase_names[i].json);
     capture_start();
-    for (;;) {
-        for (int16_t *frame = samples; frame < samples + FRAMES * PWW_FRAME; frame += PWW_FRAME) {
-            while (!capture_take(frame)) health_no_audio();
-            health_check_frame(frame);
-            debug_dump_frame(frame);
+    for (int gathered = 0;;) {
+        int16_t *frame = samples + gathered * PWW_FRAME;
+        uint32_t lost_frames;
+        while (!capture_take(frame, &lost_frames)) health_no_audio();
+        health_check_frame(frame);
+        debug_dump_frame(frame);
+        if (lost_frames) { /* finish what came before the gap, and begin a pass after it */
+            if (gathered) run_pass(samples, gathered);
+            pww_skip(engine, lost_frames);
+            memmove(samples, frame, PWW_FRAME * sizeof *frame);
+            gathered = 0;
         }
-        health_count_pass(FRAMES, hear(samples));
-        debug_show_scores(&engine);
+        if (++gathered < FRAMES) continue;
+        run_pass(samples, FRAMES);
+        gathered = 0;
     }
 }
 

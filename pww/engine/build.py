@@ -10,17 +10,17 @@ SOURCES = Path("pww/engine")
 
 
 def _declarations() -> str:
-    """The public header is the binding, so the two cannot drift apart."""
-    header = (SOURCES / "pww.h").read_text(encoding="utf-8")
-    header = re.sub(r"#ifdef __cplusplus.*?#endif", "", header, flags=re.DOTALL)
-    return re.sub(r"^#.*", "", header, flags=re.MULTILINE)
+    """The headers are the binding, so the two cannot drift apart."""
+    text = "".join((SOURCES / name).read_text("utf-8") for name in ("pww.h", "pww_private.h"))
+    text = re.sub(r"#ifdef __cplusplus.*?#endif", "", text, flags=re.DOTALL)
+    return re.sub(r"^#(.*\\\n)*.*", "", text, flags=re.MULTILINE)
 
 
 builder = FFI()
 builder.cdef(_declarations())
 builder.set_source(
     "pww.engine._native",
-    '#include "pww.h"',
+    '#include "pww_private.h"',
     sources=sorted(str(path) for path in SOURCES.glob("*.c")),
     depends=sorted(str(path) for path in SOURCES.glob("*.h")),
     include_dirs=[str(SOURCES)],

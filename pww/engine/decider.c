@@ -19,7 +19,7 @@ void pww_judge(pww_engine *engine, const pww_hit *candidate) {
     pww_phrase *phrase = engine->phrases + candidate->phrase;
     if (phrase->is_waiting && phrase->judged.score >= candidate->score) return;
     phrase->judged = *candidate;
-    phrase->is_waiting = candidate->score >= phrase->threshold;
+    phrase->is_waiting = candidate->score >= phrase->search.threshold;
     engine->has_work = 1;
 }
 
@@ -28,7 +28,7 @@ void pww_judge(pww_engine *engine, const pww_hit *candidate) {
 static int is_beaten_by(const pww_hit *hit, const pww_phrase *rival) {
     const pww_hit *other = &rival->judged;
     return overlap(hit, other) && rank_score(other) > rank_score(hit) &&
-           (other->score >= rival->threshold ||
+           (other->score >= rival->search.threshold ||
             (other->score > hit->score && other->phones >= hit->phones - 1));
 }
 
@@ -59,7 +59,7 @@ int pww_decide(pww_engine *engine, pww_hit *detection) {
         phrase->is_waiting = 0;
         /* Checked last, so that a phrase in its refractory time still keeps its rivals out. */
         if (lost || hit->end < phrase->quiet_until) continue;
-        phrase->quiet_until = hit->end + phrase->refractory_frames;
+        phrase->quiet_until = hit->end + phrase->search.refractory_frames;
         engine->last_detection_end = hit->end;
         engine->has_work = 1;
         *detection = *hit;

@@ -1,6 +1,15 @@
 /* Front end -> network -> segment scores -> Viterbi -> gate -> judge -> decider. */
 #include "stages.h"
 
+static void forget_audio(pww_engine *engine) {
+    pww_frontend_reset(&engine->frontend);
+    pww_network_reset(&engine->network);
+    pww_segments_reset(&engine->segments, engine->model->scoring);
+    pww_gate_reset(&engine->gate);
+    engine->samples_left = engine->logits_left = engine->has_work = 0;
+    engine->first_frame = engine->frame;
+}
+
 void pww_start(pww_engine *engine, const pww_model *model, pww_kernel kernel, pww_phrase *phrases,
                int phrase_count) {
     __builtin_memset(engine, 0, sizeof *engine);
@@ -9,11 +18,40 @@ void pww_start(pww_engine *engine, const pww_model *model, pww_kernel kernel, pw
     engine->phrases = phrases;
     engine->phrase_count = phrase_count;
     engine->use_gate = 1;
-    pww_frontend_reset(&engine->frontend);
-    pww_network_reset(&engine->network);
-    pww_segments_reset(&engine->segments, model->scoring);
-    pww_gate_reset(&engine->gate);
+    forget_audio(engine);
     for (int i = 0; i < phrase_count; i++) pww_phrase_reset(phrases + i);
+}
+
+size_t pww_state_size(const pww_config *config) {
+    size_t steps = 0;
+    for (int i = 0; i < config->phrase_count; i++) steps += (size_t)config->searches[i].step_count;
+    return PWW_STATE_BYTES((size_t)config->phrase_count, steps);
+}
+
+pww_engine *pww_init(void *buffer, size_t size, const pww_config *config, pww_kernel kernel) {
+    if (!buffer || size < pww_state_size(config)) return NULL;
+    pww_engine *engine = (void *)((char *)buffer + (-(uintptr_t)buffer & 7));
+    pww_phrase *phrases = (void *)(engine + 1);
+    pww_paths *paths = (void *)(phrases + config->phrase_count);
+    __builtin_memset(buffer, 0, pww_state_size(config));
+    for (int i = 0; i < config->phrase_count; i++) {
+        phrases[i].search = config->searches[i];
+        phrases[i].paths = paths;
+        paths += config->searches[i].step_count;
+    }
+    pww_start(engine, config->model, kernel, phrases, config->phrase_count);
+    engine->use_gate = config->use_gate;
+    return engine;
+}
+
+void pww_skip(pww_engine *engine, uint32_t frames) {
+    engine->frame += frames;
+    forget_audio(engine);
+    for (int i = 0; i < engine->phrase_count; i++) {
+        int64_t quiet_until = engine->phrases[i].quiet_until;
+        pww_phrase_reset(engine->phrases + i);
+        engine->phrases[i].quiet_until = quiet_until;
+    }
 }
 
 void pww_feed(pww_engine *engine, const int16_t *samples, size_t frames) {
@@ -58,9 +96,9 @@ static int next_candidate(pww_engine *engine, pww_hit *candidate) {
         phrase->is_candidate = 0;
         *candidate = phrase->peak;
         candidate->phrase = i;
-        if (candidate->start < 0) candidate->start = 0;
+        if (candidate->start < engine->first_frame) candidate->start = engine->first_frame;
         int stood_out = pww_gate_measure(&engine->gate, candidate);
-        if (candidate->end > 0 && (stood_out || !engine->use_gate)) return 1;
+        if (candidate->end > engine->first_frame && (stood_out || !engine->use_gate)) return 1;
     }
     return 0;
 }
@@ -88,4 +126,19 @@ int32_t pww_frames_to_detection(const pww_engine *engine) {
         frames = pww_frames_to_candidate(engine->phrases + i, &engine->segments,
                                          engine->model->scoring, frames);
     return frames;
+}
+
+int32_t pww_recent_level(const pww_engine *engine, int frames) {
+    int64_t start = engine->frame - frames;
+    pww_hit span = {.start = start < engine->first_frame ? engine->first_frame : start,
+                    .end = engine->frame};
+    pww_gate_measure(&engine->gate, &span);
+    return span.level;
+}
+
+int pww_take_best_score(pww_engine *engine, int phrase, int32_t *best, int32_t *threshold) {
+    *threshold = engine->phrases[phrase].search.threshold;
+    *best = engine->phrases[phrase].best_score;
+    engine->phrases[phrase].best_score = PWW_DEAD;
+    return *best > PWW_DEAD;
 }

@@ -2,7 +2,7 @@
 #ifndef PWW_FIXED_H
 #define PWW_FIXED_H
 
-#include "pww.h"
+#include "pww_private.h"
 
 /* Loops written for the compiler to vectorise: on x86 it makes an AVX2 copy, chosen at load. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)

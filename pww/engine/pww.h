@@ -1,15 +1,14 @@
 /* The pww engine: hears typed phrases in 16 kHz mono audio, 20 ms at a time.
  *
- * Integers only, no heap, no globals. The caller owns all state, so any number of engines can
- * share one model. Every platform and kernel gives the same bits.
+ * Integers only, no heap, no globals. All state is in one buffer of the caller's, so any number of
+ * engines can share one model. Every platform and kernel gives the same bits.
  *
- *     pww_start(&engine, &model, pww_best_kernel(), phrases, count);
+ *     size_t size = pww_state_size(config);
+ *     pww_engine *engine = pww_init(malloc(size), size, config, pww_best_kernel());
  *     for (;;) {
- *         pww_feed(&engine, samples, frames);
- *         while (pww_next(&engine, &hit)) act_on(&hit);
+ *         pww_feed(engine, samples, frames);
+ *         while (pww_next(engine, &hit)) act_on(&hit);
  *     }
- *
- * The engine trusts the model and the phrases: the Python that builds them checks every size.
  */
 #ifndef PWW_H
 #define PWW_H
@@ -23,78 +22,25 @@ extern "C" {
 
 enum {
     PWW_SAMPLE_RATE = 16000,
-    PWW_FRAME = 320, /* samples; two analysis windows */
-    PWW_HOP = 160,
-    PWW_WINDOW = 400,
-    PWW_BINS = 256,
-    PWW_BANDS = 40,
-    PWW_FEATURE_ZERO = 56, /* features run from 0 to 127, in steps of 0.75 dB */
-    PWW_ONE = 256          /* logarithms are base 2, in 256ths: so are scores and levels */
+    PWW_FRAME = 320, /* samples */
+    PWW_BATCH = 8,   /* up to this many frames of a feed share one pass over the weights */
+    PWW_ONE = 256    /* scores and levels are base-2 logarithms, in 256ths */
 };
 
-/* ---- Front end: samples to log-mel features ---- */
+typedef struct pww_config pww_config; /* a model and phrases, as `pww export` writes them */
+typedef struct pww_engine pww_engine;
 
 typedef struct {
-    int16_t window[PWW_WINDOW];                                     /* Q14 */
-    int16_t twiddle_cos[PWW_BINS], twiddle_sin[PWW_BINS];           /* Q15, angle 2 pi k / 512 */
-    int16_t grid_twiddle_cos[PWW_BINS], grid_twiddle_sin[PWW_BINS]; /* 2 pi row column / 256 */
-    int16_t mel_weight[PWW_BINS];    /* Q8 share of a bin that goes to the band above it */
-    int16_t mel_edge[PWW_BANDS + 2]; /* the first bin at or past each corner of the triangles */
-    int16_t log2[256];               /* 256 log2(1 + i / 256) */
-    int16_t exp2[256];               /* Q14, 2 to the power of -i / 256 */
-} pww_tables;
+    int64_t start, end; /* frames since pww_init; `end` is one past the last */
+    int32_t phrase;     /* from 0, in the order of the export */
+    int32_t phones;
+    int32_t engine_score;
+    int32_t score; /* what the threshold tested; 0 is perfect. The engine's, except on a desktop */
+    int32_t level; /* log power of the loudest frame; a full-scale square wave is 0 */
+} pww_hit;
 
-typedef struct {
-    int16_t samples[1 + PWW_WINDOW];
-    int32_t log_mel[PWW_BANDS]; /* of the latest window, before its mean is removed */
-    int32_t mean[PWW_BANDS];    /* with 8 more fractional bits */
-} pww_frontend;
-
-void pww_frontend_reset(pww_frontend *frontend);
-
-/* Turns each PWW_HOP samples into PWW_BANDS features. */
-void pww_frontend_run(pww_frontend *frontend, const pww_tables *tables, const int16_t *samples,
-                      size_t hops, int8_t *features);
-
-/* ---- Network: features to phone logits ---- */
-
-enum {
-    PWW_CLASSES = 40, /* silence or blank, then CMUdict's phones */
-    /* A row of logits: two heads over the classes, two word boundaries, and padding. */
-    PWW_SPIKE_HEAD = 40,
-    PWW_WORD_START = 80,
-    PWW_WORD_END = 81,
-    PWW_LOGITS = 88,
-    PWW_LOGIT_LIMIT = 16000,
-    PWW_STREAM_LIMIT = 4095,
-    /* A fine patch is 4 hops of 8 bands, and a coarse one 2 frames of 3 fine patches. Each kind
-     * is taken at every second place up the spectrum, and has the same filters at all of them. */
-    PWW_FINE_HOPS = 4,
-    PWW_FINE_BANDS = 8,
-    PWW_FINE_PLACES = 17,
-    PWW_FINE_FILTERS = 16,
-    PWW_COARSE_WIDTH = 3,
-    PWW_COARSE_PLACES = 8,
-    PWW_COARSE_FILTERS = 32,
-    PWW_STEM_INPUTS = 256, /* each coarse filter at each place */
-    PWW_TAPS = 7,
-    PWW_MOST_CHANNELS = 128,
-    PWW_MOST_HIDDEN = 192,
-    PWW_MOST_BLOCKS = 12,
-    PWW_BATCH = 8 /* frames that share one pass over the weights */
-};
-
-/* output = round((sum + bias) * multiplier / 2^shift), which cannot overflow 32 bits. */
-typedef struct {
-    int32_t inputs, outputs, shift;
-    const int8_t *weights; /* [output][input], or [tap][channel] if depthwise */
-    const int32_t *bias;
-    const uint8_t *multiplier;
-} pww_layer;
-
-typedef struct {
-    pww_layer depthwise, expand, project;
-} pww_block;
+/* PWW_CANDIDATE is only for the desktop's verifier. */
+typedef enum { PWW_DONE, PWW_DETECTION, PWW_CANDIDATE } pww_event;
 
 /* sums[frame][row] = weights[row] . inputs[frame]
  *
@@ -103,174 +49,35 @@ typedef struct {
 typedef void (*pww_kernel)(const int8_t *weights, int rows, int columns, const int8_t *inputs,
                            int frames, int32_t *sums);
 
-/* The kernels that this processor can run, slowest first; NULL past the last. 0 is plain C. */
-pww_kernel pww_kernel_at(int index, const char **name);
+/* The fastest kernel for an x86-64 or aarch64 processor, and plain C on any other. */
 pww_kernel pww_best_kernel(void);
 
-typedef struct {
-    int8_t hops[(PWW_FINE_HOPS - 2 + 2 * PWW_BATCH) * PWW_BANDS];
-    int8_t fine[2][PWW_FINE_PLACES * PWW_FINE_FILTERS];      /* of this frame and the one before */
-    int16_t history[PWW_MOST_BLOCKS][8 * PWW_MOST_CHANNELS]; /* a ring of each block's input */
-    uint32_t position;
-    int16_t stream[PWW_BATCH * PWW_MOST_CHANNELS];
-    int32_t sums[PWW_BATCH * PWW_MOST_HIDDEN];
-    /* Both have room to align and over-read. */
-    int8_t patches[PWW_COARSE_PLACES * 2 * PWW_COARSE_WIDTH * PWW_FINE_FILTERS + 32];
-    int8_t activations[PWW_BATCH * PWW_STEM_INPUTS + 32];
-} pww_network;
+/* The bytes that an engine needs for `config`. */
+size_t pww_state_size(const pww_config *config);
 
-/* ---- Search: logits to hits ---- */
-
-enum {
-    PWW_LONGEST_PHONE = 32, /* frames; also the longest pause between words */
-    PWW_LONGEST_HOLD = 20,  /* frames from a peak to its candidate */
-    PWW_SUBSTITUTES = 2,
-    PWW_DEAD = -32768 /* the score of no path */
-};
-
-/* How logits become a phone's score, in bits of 0 or less. Weights are in 256ths. */
-typedef struct {
-    int16_t frame_weight;     /* on the mean log probability that the phone is sounding */
-    int16_t mismatch_weight;  /* on the sum of the same, so that a long mismatch costs more */
-    int16_t spike_weight;     /* on the log probability that the spike head names it */
-    int16_t insertion_weight; /* on the log probability that it names no other */
-    int16_t pause_weight, start_weight, end_weight;
-    int16_t knee, knee_slope; /* below the knee, a phone's score falls faster or slower */
-    int16_t least_phone_score;
-    int16_t fast_speech_penalty; /* for each frame that the mean phone lacks of 100 ms */
-    int16_t evidence_margin;     /* a frame is evidence for the phones this near its best */
-    int16_t hold_frames;         /* a peak must stand this long */
-    int16_t duration_score[PWW_LONGEST_PHONE]; /* from one frame up; PWW_DEAD forbids */
-    int16_t substitute[PWW_CLASSES][PWW_SUBSTITUTES],
-        substitution_penalty[PWW_CLASSES][PWW_SUBSTITUTES];
-} pww_scoring;
-
-/* What each phone would score if it ended now. Rows are rings, by the frame where it began. */
-typedef struct {
-    int16_t frame_sum[PWW_CLASSES][PWW_LONGEST_PHONE];
-    int16_t insertion_sum[PWW_CLASSES][PWW_LONGEST_PHONE];
-    int16_t spike[PWW_CLASSES][PWW_LONGEST_PHONE];
-    int16_t score[PWW_CLASSES][PWW_LONGEST_PHONE];
-    uint8_t evident_frames[PWW_CLASSES][PWW_LONGEST_PHONE];
-    int16_t reciprocal[2 * PWW_LONGEST_PHONE], duration_score[2 * PWW_LONGEST_PHONE];
-    int32_t word_start, word_end;
-    int32_t slot; /* of the current frame */
-} pww_segments;
-
-/* One step of a pronunciation. A phrase lists its pronunciations one after another. */
-typedef struct {
-    uint8_t phone;   /* a class; 0 is a pause between words, which may be skipped */
-    uint8_t last;    /* of its pronunciation */
-    int16_t penalty; /* taken off that pronunciation's score */
-} pww_step;
-
-/* The best paths into one step, in rings like those of the segments. */
-typedef struct {
-    int16_t score[PWW_LONGEST_PHONE];
-    uint16_t frames[PWW_LONGEST_PHONE];
-    int16_t evidence_balance[PWW_LONGEST_PHONE]; /* evident frames less those needed, in 16ths */
-    int32_t live_frames;                         /* until every path in the ring has gone */
-} pww_paths;
-
-typedef struct {
-    int64_t start, end; /* frames of audio since the stream began; `end` is one past the last */
-    int32_t phrase;     /* an index into the engine's phrases */
-    int32_t phones;
-    int32_t engine_score;
-    int32_t score; /* what the threshold tests: the engine's, unless a judge gave another */
-    int32_t level; /* log power of the loudest frame; a full-scale square wave is 0 */
-} pww_hit;
-
-typedef struct {
-    /* Set by the caller. */
-    const pww_step *steps;
-    pww_paths *paths; /* one for each step */
-    int32_t step_count;
-    int32_t beam;      /* paths below this are dropped; no higher than `propose` */
-    int32_t propose;   /* a peak of this or more is a candidate */
-    int32_t threshold; /* a candidate of this or more may be a detection */
-    int32_t refractory_frames;
-    int32_t least_frames_per_phone, most_frames_per_phone; /* over the whole phrase */
-    int32_t evidence_ratio; /* in 16ths: how much of the first and last words must be evident */
-
-    /* Kept by the engine. */
-    int32_t best_score; /* the caller may lower this to PWW_DEAD at any time */
-    int32_t last_score;
-    pww_hit peak, judged;
-    int32_t peak_age;
-    uint8_t has_peak, is_candidate, is_waiting;
-    int64_t quiet_until;
-} pww_phrase;
-
-/* ---- Energy gate ---- */
-
-enum { PWW_GATE_GROUPS = 4, PWW_GATE_FRAMES = 256 };
-
-typedef struct {
-    int32_t smoothed[PWW_GATE_GROUPS], floor[PWW_GATE_GROUPS];
-    int16_t level[PWW_GATE_FRAMES], rise[PWW_GATE_FRAMES]; /* rings, by frame */
-} pww_gate;
-
-/* ---- The engine ---- */
-
-typedef struct {
-    const pww_tables *tables;
-    const pww_scoring *scoring;
-    int32_t delay_frames; /* each row of logits describes the audio this long before it */
-    int32_t block_count;
-    pww_layer fine, coarse, stem;
-    pww_block blocks[PWW_MOST_BLOCKS];
-    pww_layer requantise, head; /* `requantise` has no weights: it scales the stream to 7 bits */
-} pww_model;
-
-typedef struct {
-    /* The caller may change these between a pww_next that returned PWW_DONE and the next feed. */
-    pww_phrase *phrases;
-    int32_t phrase_count;
-    uint8_t use_gate;  /* on after pww_start */
-    uint8_t use_judge; /* off after pww_start; see pww_judge */
-
-    const pww_model *model;
-    pww_kernel kernel;
-    pww_frontend frontend;
-    pww_network network;
-    pww_segments segments;
-    pww_gate gate;
-    int16_t logits[PWW_BATCH * PWW_LOGITS]; /* of the latest pass over the weights */
-    int64_t frame;                          /* frames searched so far */
-    int64_t last_detection_end;
-    uint8_t best_class[PWW_GATE_FRAMES]; /* a ring, by frame, of the likeliest class */
-
-    const int16_t *next_samples, *next_logits;
-    size_t samples_left, logits_left; /* in frames */
-    uint8_t has_work;                 /* some phrase has a candidate, or one that is waiting */
-} pww_engine;
-
-typedef enum { PWW_DONE, PWW_DETECTION, PWW_CANDIDATE } pww_event;
-
-/* Begins a stream, and resets the phrases. */
-void pww_start(pww_engine *engine, const pww_model *model, pww_kernel kernel, pww_phrase *phrases,
-               int phrase_count);
-
-/* For a phrase that joins a running engine. */
-void pww_phrase_reset(pww_phrase *phrase);
+/* Begins a stream in `buffer`, which may have any alignment. Returns NULL if the buffer is NULL or
+ * too small. There is nothing to free but the buffer, and `config` must last as long as it. */
+pww_engine *pww_init(void *buffer, size_t size, const pww_config *config, pww_kernel kernel);
 
 /* Hands over any number of frames, which must stay in place until pww_next returns PWW_DONE. */
 void pww_feed(pww_engine *engine, const int16_t *samples, size_t frames);
 
-/* The same with logits from elsewhere, for the search alone. Turn the gate off. */
-void pww_feed_logits(pww_engine *engine, const int16_t *logits, size_t frames);
-
-/* Works on until the next event, and describes it in `hit`. */
+/* Works on until the next detection, and describes it in `hit`. It needs 6 KB of stack. */
 pww_event pww_next(pww_engine *engine, pww_hit *hit);
+
+/* Says that `frames` were lost. The engine forgets what it was hearing, so that the two sides of
+ * the gap cannot join into a phrase. Its clock and the refractory times run on. */
+void pww_skip(pww_engine *engine, uint32_t frames);
 
 /* No detection can come before this many more frames, from 1 to 50, have been fed. A caller that
  * waits for so many wakes less often and reports nothing later. Ask after PWW_DONE. */
 int32_t pww_frames_to_detection(const pww_engine *engine);
 
-/* With `use_judge`, each candidate is an event, and counts only once it is handed back here with
- * its `score` set, before the next pww_next. */
-void pww_judge(pww_engine *engine, const pww_hit *candidate);
+/* For a meter: the level of the loudest of the latest `frames`, from 1 to 192. */
+int32_t pww_recent_level(const pww_engine *engine, int frames);
+
+/* Gives a phrase's best score since the last call, and its threshold. 0 if nothing came near. */
+int pww_take_best_score(pww_engine *engine, int phrase, int32_t *best, int32_t *threshold);
 
 #ifdef __cplusplus
 }

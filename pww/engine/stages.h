@@ -1,4 +1,4 @@
-/* What the engine's stages call of each other. Applications need only pww.h. */
+/* What the engine's stages call of each other. */
 #ifndef PWW_STAGES_H
 #define PWW_STAGES_H
 

@@ -32,7 +32,7 @@ def to_fixed(score: float) -> int:
 
 @dataclass(frozen=True)
 class Search:
-    """What the engine needs to listen for one phrase: the caller's part of a `pww_phrase`.
+    """What the engine needs to listen for one phrase: a `pww_search`.
 
     Scores are in bits, and `refractory` is in seconds.
     """
@@ -58,6 +58,7 @@ class Search:
         ]
 
     def native_fields(self) -> dict[str, int]:
+        """Those of a `pww_search` but `steps`."""
         return {
             "step_count": sum(map(len, self.pronunciations)),
             "beam": to_fixed(self.propose - self.beam_margin),
@@ -128,12 +129,12 @@ class Stream:
             if old is None:
                 steps = ffi.new("pww_step[]", search.steps())
                 memory.append((steps, ffi.new("pww_paths[]", len(steps))))
-                phrase.steps, phrase.paths = memory[-1]
+                phrase.search.steps, phrase.paths = memory[-1]
             else:
                 memory.append(self._memory[old])
                 phrase[0] = self.phrases[old]
             for name, value in search.native_fields().items():
-                setattr(phrase, name, value)
+                setattr(phrase.search, name, value)
             if old is None:
                 lib.pww_phrase_reset(phrase)
         self.phrases, self._memory = phrases, memory

@@ -21,7 +21,7 @@ typedef struct {
 
 void pww_phrase_reset(pww_phrase *phrase) {
     const pww_hit none = {0, 0, 0, 0, PWW_DEAD, PWW_DEAD, 0};
-    for (int i = 0; i < phrase->step_count; i++) {
+    for (int i = 0; i < phrase->search.step_count; i++) {
         for (int s = 0; s < SLOTS; s++) phrase->paths[i].score[s] = PWW_DEAD;
         phrase->paths[i].live_frames = 0;
     }
@@ -53,16 +53,16 @@ PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, int phon
         int32_t score = paths->score[s] + segments->score[phone][s];
         best = pww_max(best, score * SLOTS + ((now - s) & (SLOTS - 1)));
     }
-    if (best >> 5 < phrase->beam) return none;
+    if (best >> 5 < phrase->search.beam) return none;
     int age = best & (SLOTS - 1), slot = (now - age) & (SLOTS - 1);
     path p = {best >> 5, paths->frames[slot] + age + 1, paths->evidence_balance[slot]};
     int evident = segments->evident_frames[phone][slot];
-    if (phone) p.evidence_balance += 16 * evident - phrase->evidence_ratio * (age + 1);
+    if (phone) p.evidence_balance += 16 * evident - phrase->search.evidence_ratio * (age + 1);
     return p;
 }
 
 PWW_INLINE int has_evidence(const pww_phrase *phrase, path p) {
-    return p.evidence_balance >= phrase->evidence_ratio * WORD_OVERHEAD_FRAMES;
+    return p.evidence_balance >= phrase->search.evidence_ratio * WORD_OVERHEAD_FRAMES;
 }
 
 /* The first word and the last each need evidence of their own. Otherwise a clear "orbit" would
@@ -74,8 +74,8 @@ PWW_INLINE path end_word(const pww_phrase *phrase, path p, int is_first) {
 }
 
 PWW_INLINE int is_plausible(const pww_phrase *phrase, path p, int phones, int pauses) {
-    return has_evidence(phrase, p) && p.frames >= phones * phrase->least_frames_per_phone &&
-           p.frames <= phones * phrase->most_frames_per_phone + pauses * SLOTS;
+    return has_evidence(phrase, p) && p.frames >= phones * phrase->search.least_frames_per_phone &&
+           p.frames <= phones * phrase->search.most_frames_per_phone + pauses * SLOTS;
 }
 
 /* A wake phrase is said on purpose, and so more slowly than look-alikes in running speech. */
@@ -89,8 +89,8 @@ PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
                              const pww_scoring *scoring, int *best_phones) {
     path best = {PWW_DEAD, 0, 0}, arriving = best;
     int next_slot = (segments->slot + 1) & (SLOTS - 1), phones = 0, pauses = 0;
-    for (int i = 0; i < phrase->step_count; i++) {
-        pww_step step = phrase->steps[i];
+    for (int i = 0; i < phrase->search.step_count; i++) {
+        pww_step step = phrase->search.steps[i];
         const path fresh = {pww_max(segments->word_start - step.penalty, PWW_DEAD), 0, 0};
         if (!phones) enter(phrase->paths + i, segments->slot, fresh);
         path leaving = leave(phrase, phrase->paths + i, step.phone, segments);
@@ -102,7 +102,7 @@ PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
             if (arriving.score > PWW_DEAD)
                 arriving.score +=
                     segments->word_end - fast_speech_penalty(scoring, arriving, phones);
-            if (arriving.score > best.score && arriving.score >= phrase->beam &&
+            if (arriving.score > best.score && arriving.score >= phrase->search.beam &&
                 is_plausible(phrase, arriving, phones, pauses))
                 best = arriving, *best_phones = phones;
             phones = pauses = 0;
@@ -129,7 +129,8 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
     phrase->peak_age = pww_min(phrase->peak_age + 1, PWW_LONGEST_HOLD);
 
     int is_new = !phrase->has_peak && phrase->peak_age >= SUPPRESSION_FRAMES;
-    if (rising && found.score >= phrase->propose && (is_new || found.score > phrase->peak.score)) {
+    if (rising && found.score >= phrase->search.propose &&
+        (is_new || found.score > phrase->peak.score)) {
         pww_hit peak = {now - found.frames, now, 0, phones, found.score, found.score, 0};
         phrase->peak = peak;
         phrase->peak_age = 0;
@@ -144,9 +145,9 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
 int32_t pww_best_partial_score(const pww_phrase *phrase, const pww_segments *segments,
                                int64_t frames, int32_t bonus) {
     int32_t best = PWW_DEAD, phones = 0;
-    for (int i = 0; i < phrase->step_count; i++) {
+    for (int i = 0; i < phrase->search.step_count; i++) {
         const pww_paths *paths = phrase->paths + i;
-        int phone = phrase->steps[i].phone;
+        int phone = phrase->search.steps[i].phone;
         for (int s = 0; s < SLOTS && paths->live_frames; s++) {
             int age = pww_frames_since(segments, s); /* the oldest slot is now the next frame's */
             if (age < SLOTS && paths->score[s] > PWW_DEAD && paths->frames[s] + age > frames) {
@@ -154,7 +155,7 @@ int32_t pww_best_partial_score(const pww_phrase *phrase, const pww_segments *seg
                 best = pww_max(best, score + phones * bonus);
             }
         }
-        phones = phrase->steps[i].last ? 0 : phones + (phone != 0);
+        phones = phrase->search.steps[i].last ? 0 : phones + (phone != 0);
     }
     return best;
 }
@@ -165,22 +166,22 @@ static int32_t frames_to_peak(const pww_phrase *phrase, const pww_segments *segm
                               const pww_scoring *scoring, int32_t soonest) {
     int shortest = 1;
     while (shortest < SLOTS && scoring->duration_score[shortest - 1] == PWW_DEAD) shortest++;
-    for (int i = 0, left = 0, whole = 0; i < phrase->step_count; i++) {
+    for (int i = 0, left = 0, whole = 0; i < phrase->search.step_count; i++) {
         if (!left) { /* a new pronunciation, which may also begin with the next frame */
-            for (int j = i; j == i || !phrase->steps[j - 1].last; j++)
-                left += phrase->steps[j].phone != 0;
-            whole = left * pww_max(phrase->least_frames_per_phone, shortest);
+            for (int j = i; j == i || !phrase->search.steps[j - 1].last; j++)
+                left += phrase->search.steps[j].phone != 0;
+            whole = left * pww_max(phrase->search.least_frames_per_phone, shortest);
             soonest = pww_min(soonest, whole);
         }
         const pww_paths *paths = phrase->paths + i;
-        int phone = phrase->steps[i].phone;
+        int phone = phrase->search.steps[i].phone;
         left -= phone != 0;
         if (!paths->live_frames || 1 + left * shortest >= soonest) continue;
         for (int s = 0; s < SLOTS; s++) {
-            if (paths->score[s] < phrase->propose) continue;
+            if (paths->score[s] < phrase->search.propose) continue;
             int age = pww_frames_since(segments, s) % SLOTS; /* 0 if it begins with the next */
             int32_t ceiling = age ? pww_segments_ceiling(segments, scoring, phone, s) : 0;
-            if (paths->score[s] + ceiling < phrase->propose) continue;
+            if (paths->score[s] + ceiling < phrase->search.propose) continue;
             int32_t rest = pww_max(phone ? shortest - age : 1, 1) + left * shortest;
             soonest = pww_min(soonest, pww_max(rest, whole - paths->frames[s] - age));
         }

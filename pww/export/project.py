@@ -1,12 +1,13 @@
 """Every file of an exported project, in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pww.engine import ffi
+from pww.engine.stream import Search
 from pww.errors import PhraseError
-from pww.export.headers import generated_headers
-from pww.export.memory import MOST_RAM, RAM_BUDGET, Memory, memory_use
+from pww.export.c_source import model_headers, phrases_header, self_test_samples
 from pww.model.thresholds import caution, search_for
 from pww.model.weights import Model, load_model
 from pww.resources import ENGINE_SOURCES, bundled
@@ -16,6 +17,27 @@ COMPONENT = "components/pww"
 # The choice in main/Kconfig.projbuild that each name stands for.
 BOARDS = {"inmp441": "PWW_BOARD_INMP441", "xiao-sense": "PWW_BOARD_XIAO_SENSE"}
 DEFAULT_BOARD = "inmp441"
+RAM_BUDGET = 100_000
+# The chip has about 340 KB for static data, and ESP-IDF needs its share.
+MOST_RAM = 240_000
+# Rounded up from the compiled firmware, which a test holds them to.
+CODE_BYTES = 20_000
+APPLICATION_RAM = 31_000  # two stacks, the queue of frames, and DMA buffers
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Bytes, by what they hold."""
+
+    flash: dict[str, int]
+    ram: dict[str, int]
+
+    @property
+    def total_ram(self) -> int:
+        return sum(self.ram.values())
+
+    def describe(self) -> list[str]:
+        return [_line("Flash", self.flash), _line("RAM", self.ram)]
 
 
 @dataclass(frozen=True)
@@ -54,9 +76,31 @@ def make_project(
 
     files = _sources()
     files["sdkconfig.defaults"] += b"\n" + _board_line(board) + b"\n"
-    for name, text in generated_headers(model, searches, energy_gate).items():
+    headers = model_headers(model) | {"phrases.h": phrases_header(searches, energy_gate)}
+    for name, text in headers.items():
         files[f"{COMPONENT}/generated/{name}"] = text.encode()
     return Project(dict(sorted(files.items())), memory, warnings)
+
+
+def memory_use(model: Model, searches: Collection[Search]) -> Memory:
+    """Structures are sized with this machine's pointers, which adds some tens of bytes."""
+    steps = sum(len(search.steps()) for search in searches)
+    flash = {
+        "model": model.weight_bytes + ffi.sizeof("pww_model") + ffi.sizeof("pww_scoring"),
+        "self-test": self_test_samples().nbytes,
+        "code and phrases": CODE_BYTES + steps * ffi.sizeof("pww_step"),
+    }
+    ram = {
+        "engine": ffi.sizeof("pww_engine"),
+        "phrases": len(searches) * ffi.sizeof("pww_phrase") + steps * ffi.sizeof("pww_paths"),
+        "audio buffers and stacks": APPLICATION_RAM,
+    }
+    return Memory(flash, ram)
+
+
+def _line(title: str, parts: dict[str, int]) -> str:
+    shares = ", ".join(f"{name} {size / 1000:.1f}" for name, size in parts.items())
+    return f"{title}: {sum(parts.values()) / 1000:.1f} KB besides ESP-IDF's own ({shares})"
 
 
 def board_in(folder: Path) -> str:

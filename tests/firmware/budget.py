@@ -1,6 +1,6 @@
 """Estimates a frame's time on the ESP32-S3: `python -m tests.firmware.budget [PHRASE]...`
 
-docs/firmware-budget.md explains the method.
+docs/firmware.md explains the method.
 """
 
 import re
@@ -13,7 +13,7 @@ from pathlib import Path
 from pww import Phrase
 from pww.engine import lib
 from pww.export import make_project, write_project
-from pww.export.memory import CODE_BYTES
+from pww.export.project import CODE_BYTES
 from pww.model.weights import load_model
 from tests.firmware.toolchains import HELPERS, LIKE_S3, component_sources, includes, run
 
@@ -31,8 +31,8 @@ STAGES = {
     "gate": "Energy gate",
     "network": "Network: depthwise and scaling loops",
     "kernel_esp_dsp": "Network: loop around the dot product",
-    "evidence": "Evidence for each phone",
-    "spotter": "Search, with every path alive",
+    "segments": "Segment scores",
+    "viterbi": "Viterbi search, with every path alive",
 }
 
 

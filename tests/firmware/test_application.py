@@ -10,7 +10,7 @@ import pytest
 
 from pww import Detection, Detector
 from pww.detect.detector import DECIBELS
-from pww.export.memory import APPLICATION_RAM
+from pww.export.project import APPLICATION_RAM
 from tests.firmware.conftest import AWKWARD, PHRASES
 from tests.firmware.toolchains import HELPERS, HOST, includes, require, run
 
@@ -222,6 +222,25 @@ def test_a_codec_and_a_hook_replace_the_defaults(board, speech):
     assert "dropped" not in warnings(console)
 
 
+def test_the_two_sides_of_a_gap_do_not_join_into_a_phrase(board, speech):
+    """The driver says that it lost a block in the middle of the first phrase."""
+    first, *later = map(json.loads, json_lines(board("plain", on_i2s(speech * 16.0))))
+    middle = round((first["time"] - first["duration"] / 2) * 100) + WAKING // 160
+    console = board("plain", on_i2s(speech * 16.0), OVERFLOW_AT=middle)
+    assert [json.loads(line)["phrase"] for line in json_lines(console)] == [
+        line["phrase"] for line in later
+    ]
+
+
+def test_after_the_queue_overflows_it_starts_afresh_and_keeps_time(board, speech):
+    first = Detector(PHRASES, verify=False).process(speech)[0]
+    said = speech[: round((first.time + 0.3) * 50) * 320]
+    audio = np.concatenate([said, noise(1.5, 3).astype(np.int16), said, np.zeros(SECOND, np.int16)])
+    console = board("codec", audio, HOOK_MS=600)
+    _, second = map(json.loads, json_lines(console))
+    assert second["time"] == pytest.approx(len(said) / SECOND + 1.5 + first.time, abs=0.07)
+
+
 def test_audio_that_a_slow_hook_drops_is_reported(board, speech):
     console = board("codec", np.pad(speech, (0, 2 * SECOND)), HOOK_MS=600)
     assert 300 <= int(re.search(r"dropped (\d+) ms", warnings(console))[1]) <= 800
@@ -276,7 +295,7 @@ def test_nothing_calls_the_heap(host_component, objects_of):
 
 def test_the_export_counts_the_applications_ram(objects_of):
     symbols = map(str.split, run("nm", "-S", *objects_of("plain")).decode().splitlines())
-    static = sum(int(s[1], 16) for s in symbols if len(s) == 4 and s[2] == "b" and s[3] != "engine")
+    static = sum(int(s[1], 16) for s in symbols if len(s) == 4 and s[2] == "b")
     dma_buffers, task_records = 4 * 160 * 8, 800
     assert 0 <= APPLICATION_RAM - (static + dma_buffers + task_records) < 2000
 

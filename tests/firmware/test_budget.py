@@ -1,6 +1,6 @@
 """Counts of instructions and bytes, which are the same on any machine."""
 
-from pww.export.memory import RAM_BUDGET, memory_use
+from pww.export.project import RAM_BUDGET, memory_use
 from pww.model.thresholds import search_for
 from pww.model.weights import load_model
 from tests.firmware import budget
@@ -23,7 +23,7 @@ def test_the_memory_that_the_export_prints_is_what_xtensa_needs(project, tmp_pat
 
     model = load_model()
     memory = memory_use(model, [search_for(phrase, False, model) for phrase in PHRASES])
-    assert 0 <= memory.ram["phrases"] - (initialised + zeroed) < 100
+    assert 0 <= memory.ram["engine"] + memory.ram["phrases"] - (initialised + zeroed) < 400
     # What is left over is for the application's code.
     assert 3000 < sum(memory.flash.values()) - (constant + initialised) < 12_000
     assert memory.total_ram <= RAM_BUDGET

@@ -122,7 +122,10 @@ def test_the_stand_in_enforces_esp_dsps_rules(
 
 
 @pytest.mark.parametrize("header", ["pww.h", "pww_esp.h", "hooks.h"])
-def test_public_headers_are_valid_cpp(project, header):
+def test_public_headers_are_valid_cpp_and_hide_the_state(project, header):
     require("g++")
     flags = [*WARNINGS, "-std=c++11", "-pedantic", "-fsyntax-only", *includes(project)]
     run("g++", *flags, "-xc++", "-", stdin=f'#include "{header}"\n'.encode())
+    text = run("g++", "-E", *includes(project), "-xc++", "-", stdin=f'#include "{header}"'.encode())
+    assert b"struct pww_engine pww_engine;" in text
+    assert b"pww_private.h" not in text

@@ -1,16 +1,18 @@
 """`pww export`, as a user runs it."""
 
+import hashlib
 import json
 import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from pww import Phrase
-from pww.cli.export import command
+from pww.cli import pww
 from pww.engine.stream import to_fixed
 from pww.errors import PhraseError
 from pww.export import make_project, write_project
@@ -28,7 +30,9 @@ def out(tmp_path, monkeypatch):
 
 
 def export(out, *arguments):
-    result = CliRunner().invoke(command, ["--out", out, *arguments], catch_exceptions=False)
+    result = CliRunner().invoke(
+        pww, ["export", "--out", str(out), *map(str, arguments)], catch_exceptions=False
+    )
     assert result.exit_code == 0, result.output
     return result.output
 
@@ -117,6 +121,29 @@ def test_new_phrases_keep_edits_elsewhere_and_touch_nothing_else(out):
     export(out, "--phrase", "lights off", "--force")
     assert "app_main" in (out / "main/main.c").read_text()
     assert (out / "main/mine.c").read_text() == "added"
+
+
+def test_a_folder_of_the_first_release_becomes_a_new_one_and_keeps_the_users_hooks(out, tmp_path):
+    """The record is the one that it wrote. Its files, 2 MB in all, are stood in for."""
+    record = json.loads(Path(__file__).with_name("first-release-export.json").read_bytes())
+    old = b"CONFIG_PWW_BOARD_XIAO_SENSE=y\n"
+    for name in [*record["files"], "main/my_hooks.c"]:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_bytes(old)
+    record["files"] = dict.fromkeys(record["files"], hashlib.sha256(old).hexdigest())
+    (out / RECORD).write_text(json.dumps(record))
+
+    assert "kept" not in export(out, "--phrase", "sakura")
+    export(tmp_path / "new", "--phrase", "sakura", "--board", "xiao-sense")
+    assert contents(out) == contents(tmp_path / "new") | {"main/my_hooks.c": old}
+
+
+def test_the_application_has_room_for_wifi_and_fits_the_flash():
+    files = make_project([Phrase("hey orbit")]).files
+    assert b"CONFIG_PARTITION_TABLE_CUSTOM=y" in files["sdkconfig.defaults"]
+    flash = re.search(rb"FLASHSIZE_(\d+)MB=y", files["sdkconfig.defaults"])[1]
+    offset, size = re.search(rb"app, +factory, (\w+), (\d+)M", files["partitions.csv"]).groups()
+    assert 2 <= int(size) <= int(flash) - int(offset, 16) / 2**20
 
 
 def test_an_edit_that_would_be_lost_stops_everything(out):

@@ -1,13 +1,13 @@
-/* The one place that includes the generated model and phrases, so that they are stored once. */
+/* The exported phrases, and a static buffer that fits them. */
 #include "pww_esp.h"
 
-#include "model_int8.h"
 #include "phrases.h"
 
-const pww_model *const pww_exported_model = &model;
-const char pww_exported_model_id[] = MODEL_ID;
+const pww_config pww_exported_config = {&pww_exported_model, searches, PHRASE_COUNT,
+                                        USE_ENERGY_GATE};
+const int pww_phrase_count = PHRASE_COUNT;
 
-void pww_start_exported(pww_engine *engine, pww_kernel kernel) {
-    pww_start(engine, &model, kernel, phrases, (int)(sizeof phrases / sizeof *phrases));
-    engine->use_gate = USE_ENERGY_GATE;
+pww_engine *pww_start_exported(pww_kernel kernel) {
+    static char state[PWW_STATE_BYTES(PHRASE_COUNT, STEP_COUNT)];
+    return pww_init(state, sizeof state, &pww_exported_config, kernel);
 }

@@ -162,7 +162,8 @@ int i2s_channel_read(i2s_chan_handle_t channel, void *data, size_t size, size_t 
                      uint32_t timeout_ms) {
     static int reads;
     assert(state == RUNNING && size == dma_bytes);
-    if (++reads <= board_setting("OVERFLOWS")) callbacks.on_recv_q_ovf(channel, NULL, NULL);
+    if (++reads <= board_setting("OVERFLOWS") || reads == board_setting("OVERFLOW_AT"))
+        callbacks.on_recv_q_ovf(channel, NULL, NULL);
     board_wait(feof(stdin) ? timeout_ms * 1000 : (int64_t)dma_frames * 1000 / 16);
     *done = fread(data, size, 1, stdin) * size;
     return *done != size;

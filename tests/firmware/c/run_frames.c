@@ -4,7 +4,6 @@
 #include "pww_esp.h"
 #include "self_test_data.h"
 
-static pww_engine engine;
 static int32_t pairs[2 * FRAMES * PWW_FRAME];
 static int16_t samples[FRAMES * PWW_FRAME];
 
@@ -16,14 +15,14 @@ int main(void) {
     pww_hit hit;
     for (int n = 0; n < FRAMES * PWW_FRAME; n++) pairs[2 * n] = self_test_samples[n] * 8192;
     convert_start(&conversion, sizeof *pairs, 0, 18);
-    pww_start_exported(&engine, pww_kernel_esp_dsp);
-    for (int phrase = 0; phrase < engine.phrase_count; phrase++)
-        for (int i = 0; i < engine.phrases[phrase].step_count; i++)
-            engine.phrases[phrase].paths[i].live_frames = PWW_LONGEST_PHONE;
+    pww_engine *engine = pww_start_exported(pww_kernel_esp_dsp);
+    for (int phrase = 0; phrase < engine->phrase_count; phrase++)
+        for (int i = 0; i < engine->phrases[phrase].search.step_count; i++)
+            engine->phrases[phrase].paths[i].live_frames = PWW_LONGEST_PHONE;
 
     start_counting();
     convert_pairs(&conversion, pairs, FRAMES * PWW_FRAME, samples);
-    pww_feed(&engine, samples, FRAMES);
-    while (pww_next(&engine, &hit)) continue;
+    pww_feed(engine, samples, FRAMES);
+    while (pww_next(engine, &hit)) continue;
     return 0;
 }

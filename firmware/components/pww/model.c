@@ -1,6 +1,10 @@
+/* The one place that includes the generated model, so that it is stored once, and its self-test. */
 #include "pww_esp.h"
 
+#include "model_int8.h"
 #include "self_test_data.h"
+
+const char pww_exported_model_id[] = MODEL_ID;
 
 /* zlib's CRC-32, without its first and last inversion, over little-endian values. */
 static uint32_t add_to_crc(uint32_t crc, const int16_t *values, int count) {
@@ -11,20 +15,26 @@ static uint32_t add_to_crc(uint32_t crc, const int16_t *values, int count) {
     return crc;
 }
 
-bool pww_self_test(pww_engine *engine, pww_kernel kernel) {
+static void restart(pww_engine *engine) {
+    uint8_t use_gate = engine->use_gate;
+    pww_start(engine, engine->model, engine->kernel, engine->phrases, engine->phrase_count);
+    engine->use_gate = use_gate;
+}
+
+bool pww_self_test(pww_engine *engine) {
     const int16_t *samples = self_test_samples;
     int left = (int)(sizeof self_test_samples / sizeof *samples) / PWW_FRAME;
     uint32_t crc = UINT32_MAX;
-    pww_start(engine, pww_exported_model, kernel, NULL, 0);
+    restart(engine);
     /* Passes grow from one frame to the most, since a kernel may be right for only some sizes. */
     for (int pass = 0; left; pass++) {
         int frames = pass % PWW_BATCH + 1 < left ? pass % PWW_BATCH + 1 : left;
-        pww_hit none;
         pww_feed(engine, samples, (size_t)frames);
-        pww_next(engine, &none);
+        for (pww_hit ignored; pww_next(engine, &ignored);) continue;
         crc = add_to_crc(crc, engine->logits, frames * PWW_LOGITS);
         samples += frames * PWW_FRAME;
         left -= frames;
     }
+    restart(engine);
     return ~crc == SELF_TEST_CHECKSUM;
 }
