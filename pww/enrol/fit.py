@@ -15,9 +15,16 @@ from pww.model.native import native_model
 from pww.model.scoring import RANGES, Scoring
 from pww.model.thresholds import LOWEST_SCORE, thresholds_of
 from pww.model.weights import load_model
-from pww.phones import PHONES, WORD_BREAK, Pronunciation, spoken
-from pww.text.phrase import MOST_PHONES, MOST_PRONUNCIATIONS, Phrase
-from pww.text.soundalikes import phone_distance
+from pww.phones import (
+    MOST_PRONUNCIATIONS,
+    PHONES,
+    WORD_BREAK,
+    Pronunciation,
+    phone_distance,
+    spoken,
+)
+from pww.text.languages import DEFAULT_LANGUAGE
+from pww.text.phrase import MOST_PHONES, Phrase
 
 FEWEST_TAKES, MOST_TAKES = 3, 20
 MOST_VARIANTS = 5
@@ -40,7 +47,8 @@ class Enrolment:
     odd_takes: tuple[str, ...]
 
 
-def enrol(text: str, takes: Sequence[Take]) -> Enrolment:
+def enrol(text: str, takes: Sequence[Take], language: str = DEFAULT_LANGUAGE) -> Enrolment:
+    """Pronunciations that fit 3 to 20 takes of `text`, and the names of the takes left out."""
     if len(takes) > MOST_TAKES:
         raise AudioError(f"{len(takes)} takes are too many: give {MOST_TAKES} at most")
     _require_enough(takes, [])
@@ -48,8 +56,9 @@ def enrol(text: str, takes: Sequence[Take]) -> Enrolment:
     takes = [take for take in takes if take not in odd]
     _require_enough(takes, odd)
 
+    phrase = Phrase(text, language=language)
     try:
-        spelt = list(Phrase(text).pronunciations)
+        spelt = list(phrase.pronunciations)
     except PhraseError:  # another script, say: the takes alone must do
         spelt = []
     free = _climb([take.heard() for take in takes], takes, [])
@@ -63,18 +72,18 @@ def enrol(text: str, takes: Sequence[Take]) -> Enrolment:
     # The spelling stays, so that other people in the house are heard as before.
     kept = spelt[: MOST_PRONUNCIATIONS - MOST_VARIANTS - 2]
     learnt: list[Pronunciation] = []
-    safety = _safety(text, kept, takes) if kept else -np.inf
+    safety = _safety(phrase, kept, takes) if kept else -np.inf
     for pronunciation in (shared, free, *variants):
-        with_it = _safety(text, [*learnt, pronunciation, *kept], takes)
+        with_it = _safety(phrase, [*learnt, pronunciation, *kept], takes)
         if with_it >= safety + LEAST_GAIN:
             learnt.append(pronunciation)
             safety = with_it
     return Enrolment((*learnt, *kept), tuple(take.name for take in odd))
 
 
-def _safety(text: str, pronunciations: list[Pronunciation], takes: Sequence[Take]) -> float:
+def _safety(spelt: Phrase, pronunciations: list[Pronunciation], takes: Sequence[Take]) -> float:
     """By how much the takes would clear the default threshold, in all."""
-    phrase = Phrase(text, tuple(" ".join(phones) for phones in pronunciations))
+    phrase = replace(spelt, phones=tuple(" ".join(phones) for phones in pronunciations))
     thresholds = thresholds_of(phrase, verify=True)
     scores = _mean_scores(phrase.pronunciations, takes) - np.array(thresholds.penalties)[:, None]
     return float(np.minimum(scores.max(0) - thresholds.default, COMFORT).sum())

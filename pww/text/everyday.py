@@ -1,12 +1,12 @@
 """The commonest words of English, laid end to end, as a stand-in for everyday talk."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.phones import BLANK, CLASS_OF, WORD_BREAK, Pronunciation, spoken
+from pww.phones import BLANK, CLASS_OF, CLASSES, WORD_BREAK, Pronunciation, spoken
 from pww.text.lexicon import look_up, read_part
 from pww.text.normalise import words
 
@@ -19,15 +19,31 @@ COLLOCATION = 30
 
 
 class EverydayWords:
+    """The words' phones as a prefix tree, in arrays with an entry for each node, the root first."""
+
     def __init__(self) -> None:
         self._words = np.array(read_part("everyday/words").split())
         steps = np.frombuffer(read_part("everyday/rarity"), np.uint8)
         self._shares = np.exp2(steps / -STEPS_PER_BIT, dtype=np.float32)
         marked = np.frombuffer(read_part("everyday/classes"), np.uint8)
-        self._classes = marked[marked != BLANK].astype(np.intp)
-        self._lengths = np.diff(np.flatnonzero(marked == BLANK), prepend=-1) - 1
-        self._ends = np.cumsum(self._lengths) - 1
-        self._starts = self._ends - self._lengths + 1
+        breaks = np.flatnonzero(marked == BLANK)
+        lengths = np.diff(breaks, prepend=-1) - 1
+        # Each word's node at each depth, which is the root beyond its end.
+        self._paths = np.zeros((lengths.max(), len(lengths)), np.intp)
+        keys = [np.zeros(1, np.intp)]
+        for depth in range(len(self._paths)):
+            long = np.flatnonzero(lengths > depth)
+            level = (
+                self._paths[depth - 1, long] * CLASSES + marked[(breaks - lengths)[long] + depth]
+            )
+            level, nodes = np.unique(level, return_inverse=True)
+            self._paths[depth, long] = sum(map(len, keys)) + nodes
+            keys.append(level)
+        self._parents, self._classes = np.divmod(np.concatenate(keys), CLASSES)
+        self._ends = self._paths[lengths - 1, np.arange(len(lengths))]
+        self._known = frozenset(self._words.tolist())
+        self._likeness = lru_cache(1)(self._likeness_of_nodes)
+        self._node_shares = lru_cache(2)(self._shares_without)
 
     @staticmethod
     def parts(
@@ -47,19 +63,29 @@ class EverydayWords:
     def chance(self, phones: Pronunciation, confusion: NDArray[np.float32], own: str) -> float:
         """That talk is heard as `phones` from within some word on, other than by the word `own`.
 
-        No threshold could keep out that word or its plural. This is the forward algorithm, with a
-        state for each phone of each word.
+        No threshold could keep out that word or its plural. This is the forward algorithm, with
+        each node's probability kept as a multiple of the share of the words that pass through it.
         """
-        forms = [f"{own}{ending}".encode() for ending in ("", "s", "'s")]
-        shares = np.where(np.isin(self._words, forms), 0, self._shares)
-        next_up = np.repeat(shares * INNER_START, self._lengths)
-        next_up[self._starts] = shares
+        forms = self._known.intersection(f"{own}{ending}".encode() for ending in ("", "s", "'s"))
+        passing, ending = self._node_shares(forms)
+        likeness = self._likeness(confusion.tobytes())
+        heard = np.full(len(passing), INNER_START, np.float32)
+        heard[0] = 1
         for phone in spoken(phones):
-            heard = next_up * confusion[CLASS_OF[phone]].take(self._classes)
-            at_an_end = heard[self._ends].sum()
-            next_up[1:] = heard[:-1]
-            next_up[self._starts] = at_an_end * shares
-        return float(INNER_END * heard.sum() + (1 - INNER_END) * at_an_end)
+            heard = heard.take(self._parents, mode="wrap")
+            heard *= likeness[CLASS_OF[phone]]
+            heard[0] = heard @ ending
+        return float(INNER_END * (heard @ passing) + (1 - INNER_END) * heard[0])
+
+    def _likeness_of_nodes(self, confusion: bytes) -> NDArray[np.float32]:
+        return np.frombuffer(confusion, np.float32).reshape(CLASSES, -1).take(self._classes, 1)
+
+    def _shares_without(self, forms: frozenset[bytes]) -> NDArray[np.float32]:
+        """For each node, the share of the words that pass through it, and that end there."""
+        shares = np.where(np.isin(self._words, list(forms)), 0, self._shares)
+        passing = np.bincount(self._paths.ravel(), np.tile(shares, len(self._paths)))
+        passing[0] = 0
+        return np.array([passing, np.bincount(self._ends, shares, len(passing))], np.float32)
 
 
 @cache

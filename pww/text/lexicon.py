@@ -2,13 +2,14 @@
 
 It is a zip archive, so each part is compressed, checksummed and read only when it is needed.
 The dictionary has one part for each initial letter, with a line for each word: the word, its
-commonness and its pronunciations, at one character a phone. A look-up is a search of that text,
-so no table is built at start.
+commonness and its pronunciations, at one character a phone. A look-up is a binary search of that
+text, so no table is built at start.
 """
 
 import re
 import zipfile
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -38,10 +39,13 @@ def look_up(word: str) -> Entry | None:
     if not word or word[0] not in ascii_lowercase or " " in word:
         return None
     lines = _lines(word[0])
-    start = lines.find(f"\n{word} ")
-    if start < 0:
-        return None
-    return _entry(lines[start : lines.index("\n", start + 1)])
+
+    def line_after(at: int) -> str:
+        start = lines.index("\n", at) + 1
+        return lines[start : lines.find("\n", start)] or "~"
+
+    line = line_after(bisect_left(range(len(lines) - 1), f"{word} ", key=line_after))
+    return _entry(line) if line.startswith(f"{word} ") else None
 
 
 def common_entries(least_commonness: int) -> Iterator[tuple[str, Entry]]:

@@ -5,8 +5,7 @@ from functools import cached_property
 from numbers import Real
 
 from pww.errors import PhraseError
-from pww.phones import MOST_PRONUNCIATIONS as MOST_PRONUNCIATIONS
-from pww.phones import Pronunciation, parse_phones, phone_distance, spoken
+from pww.phones import MOST_PRONUNCIATIONS, Pronunciation, parse_phones, phone_distance, spoken
 from pww.text.languages import DEFAULT_LANGUAGE, language_code
 from pww.text.pronunciation import misreading, pronounce
 from pww.text.transcripts import transcripts
@@ -65,7 +64,7 @@ class Phrase:
 
     @cached_property
     def spellings(self) -> tuple[str, ...]:
-        """Up to four ways in which a transcriber would write it, the likeliest first.
+        """Up to four ways to write it, in lower case, a transcriber's likeliest first.
 
         There are none if the text is only a label, for `phones` that do not sound like it.
         """

@@ -56,7 +56,7 @@ def opposites_of(phrase: Phrase) -> tuple[str, ...]:
     opposite = _written(phrase, _opposites(typed, phrase.language), _MOST_OF_A_KIND)
     numbered = _written(phrase, _with_other_numbers(typed, phrase.language), _MOST_OF_A_KIND)
     if len(typed) > 1 and not opposite and not numbered:
-        negated = _negated(typed[0].lower(), phrase.language)
+        negated = _negated(typed[0], phrase.language)
         opposite = _written(phrase, iter(_swaps(typed, 0, 1, negated)), 1)
     return (*opposite[:1], *numbered[:3], *opposite[1:], *numbered[3:])
 
@@ -77,7 +77,7 @@ def soundalikes(phrase: Phrase, count: int = 8) -> list[str]:
 def _words_of(phrase: Phrase) -> _Words:
     if phrase.language == JAPANESE:
         return words(phrase.text, JAPANESE)
-    return written_words(phrase.text, phrase.language)
+    return written_words(phrase.text)
 
 
 def _written(phrase: Phrase, changed: Iterator[_Words], most: int) -> list[str]:
@@ -115,7 +115,7 @@ def _antonyms(language: str) -> dict[str, list[str]]:
 
 def _opposites(typed: _Words, language: str) -> Iterator[_Words]:
     antonyms, each = _antonyms(language), []
-    for at, word in enumerate(map(str.lower, typed)):
+    for at, word in enumerate(typed):
         if language == JAPANESE:  # It is typed without spaces, and its verb comes last.
             ends = filter(word.endswith, antonyms)
             others = [word.removesuffix(end) + other for end in ends for other in antonyms[end]]
@@ -199,7 +199,7 @@ def _with_near_words(typed: _Words, language: str) -> Iterator[_Words]:
     if language != ENGLISH:
         return
     own, found = load_language(language), []
-    for at, word in enumerate(map(str.lower, typed)):
+    for at, word in enumerate(typed):
         if not word.isalpha() or word in own.articles.split():
             continue
         # Whoever says another greeting, or another form of a word, means the phrase.

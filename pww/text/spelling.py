@@ -8,7 +8,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 
 from pww.phones import VOWELS, Pronunciation
@@ -21,10 +21,12 @@ STEPS_PER_NAT = 10
 
 _ROOT, _WORD_OPENING = 0, 1
 _BLOCK = 64
-_BEAM = 24
+_BEAM, _BEAM_NATS = 24, 6
 
 # The trie's nodes that match the latest graphones, the longest match first.
-_Context = list[int]
+type _Context = tuple[int, ...]
+# A graphone's cost, its phones, and the context after it.
+type _Step = tuple[int, Pronunciation, _Context]
 
 
 class SpellingModel:
@@ -37,18 +39,20 @@ class SpellingModel:
         self._phones = [tuple(line[1:]) for line in lines]
         blocks = (self._children[at : at + _BLOCK] for at in range(0, len(self._children), _BLOCK))
         self._first_child_in_block = list(accumulate(map(sum, blocks), initial=1))
+        self._steps = lru_cache(2048)(self._find_steps)
 
     def guess(self, letters: str) -> dict[Pronunciation, float]:
         """Pronunciations of letters a to z, each with its cost in nats, the cheapest first."""
-        beam: list[tuple[int, Pronunciation, _Context]] = [(0, (), [_WORD_OPENING])]
+        beam: list[tuple[int, Pronunciation, _Context]] = [(0, (), (_WORD_OPENING, _ROOT))]
         for letter in [*reversed(letters), ""]:
-            tokens = range(bisect_left(self._letters, letter), bisect_right(self._letters, letter))
-            longer = [
-                (cost + step, self._phones[token] + phones, following)
-                for cost, phones, context in beam
-                for token, (step, following) in self._steps(context, tokens).items()
-            ]
-            beam = sorted(longer)[:_BEAM]
+            longer, limit = [], math.inf
+            for cost, phones, context in beam:
+                for step, sound, following in self._steps(context, letter):
+                    if cost + step > limit:
+                        break
+                    limit = min(limit, cost + step + _BEAM_NATS * STEPS_PER_NAT)
+                    longer.append((cost + step, sound + phones, following))
+            beam = [path for path in sorted(longer)[:_BEAM] if path[0] <= limit]
 
         cheapest = beam[0][0]
         shares: dict[Pronunciation, float] = defaultdict(float)
@@ -60,20 +64,24 @@ class SpellingModel:
             for phones in sorted(shares, key=shares.__getitem__, reverse=True)
         }
 
-    def _steps(self, context: _Context, tokens: range) -> dict[int, tuple[int, _Context]]:
-        """What each of the tokens would cost next, and the context after it."""
-        steps: dict[int, tuple[int, _Context]] = {}
-        backoff = 0
-        for node in (*context, _ROOT):
-            block, within = divmod(node, _BLOCK)
-            first = self._first_child_in_block[block] + sum(self._children[node - within : node])
-            end = first + self._children[node]
-            first = bisect_left(self._tokens, tokens.start, first, end)
-            for child in range(first, bisect_left(self._tokens, tokens.stop, first, end)):
-                step = steps.setdefault(self._tokens[child], (backoff + self._costs[child], []))
-                step[1].append(child)
-            backoff += self._backoffs[node]
-        return steps
+    def _find_steps(self, context: _Context, letter: str) -> list[_Step]:
+        """Each graphone of the letter, the cheapest first."""
+        node, shorter = context[0], context[1:]
+        backoff = self._backoffs[node]
+        steps = {
+            sound: (cost + backoff, sound, following)
+            for cost, sound, following in (self._steps(shorter, letter) if shorter else ())
+        }
+        block, within = divmod(node, _BLOCK)
+        first = self._first_child_in_block[block] + sum(self._children[node - within : node])
+        end = first + self._children[node]
+        first = bisect_left(self._tokens, bisect_left(self._letters, letter), first, end)
+        end = bisect_left(self._tokens, bisect_right(self._letters, letter), first, end)
+        for child in range(first, end):
+            sound = self._phones[self._tokens[child]]
+            following = steps[sound][2] if shorter else (_ROOT,)
+            steps[sound] = (self._costs[child], sound, (child, *following))
+        return sorted(steps.values())
 
 
 @cache

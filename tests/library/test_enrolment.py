@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-import yaml
+from ruamel.yaml import YAML
 
 import pww
 from pww.enrol import BadTakeError, Take, enrol, next_utterance
-from pww.text.soundalikes import soundalikes
+from pww.text.rivals import soundalikes
 from tests.library.test_hearing import count
 from tests.sound_server import SoundServer, private_environment
 
@@ -48,7 +48,10 @@ def test_bad_takes_are_left_out_by_name_and_the_config_keeps_its_comments(takes,
     assert len(left_out) == 3
     assert all(any(f"{name}.wav" in line for line in left_out) for name in bad)
     assert "# in the hall" in config.read_text()
-    assert yaml.safe_load(config.read_text())["phrases"][0]["phones"] == result.stdout.splitlines()
+    assert (
+        YAML(typ="safe").load(config.read_text())["phrases"][0]["phones"]
+        == result.stdout.splitlines()
+    )
     listened = pwwd(
         tmp_path, "--config", config, "--json", "--input", clips / "smart-mirror" / "08.opus"
     )
@@ -67,7 +70,9 @@ def test_takes_can_be_spoken_into_the_microphone(takes, tmp_path):
                 soundfile.write(tmp_path / "take.wav", next(spoken), 16_000)
                 server.play(tmp_path / "take.wav")
         assert process.wait() == 0
-        (saved,) = yaml.safe_load((server.home / ".config/pwwd/config.yaml").read_text())["phrases"]
+        (saved,) = YAML(typ="safe").load((server.home / ".config/pwwd/config.yaml").read_text())[
+            "phrases"
+        ]
         assert not list(server.home.rglob("*.wav"))
     assert any("P Y UW" in phones for phones in saved["phones"])
 

@@ -8,15 +8,15 @@ from pww.text.rivals import MOST_RIVALS, opposites_of, rivals_of
 @pytest.mark.parametrize(
     ("language", "text", "expected"),
     [
-        ("en", "hey nova", ["Hey, Nova", "Hey Nova"]),
-        ("en", "turn on the tv!", ["Turn on the TV"]),
-        ("en", "wait 20 seconds", ["Wait 20 seconds", "Wait twenty seconds"]),
-        ("en", "wait twenty five seconds", ["Wait twenty five seconds", "Wait 25 seconds"]),
-        ("en", "good night", ["Good night", "Goodnight"]),
-        ("en", "call McCoy", ["Call McCoy"]),
-        ("es", "¡oye, espera quince minutos!", ["Oye, espera quince minutos"]),
-        ("es", "espera quince minutos", ["Espera quince minutos", "Espera 15 minutos"]),
-        ("de", "öffne die tür", ["Öffne die Tür"]),
+        ("en", "hey nova", ["hey nova"]),
+        ("en", "turn on the tv!", ["turn on the tv"]),
+        ("en", "wait 20 seconds", ["wait 20 seconds", "wait twenty seconds"]),
+        ("en", "wait twenty five seconds", ["wait twenty five seconds", "wait 25 seconds"]),
+        ("en", "good night", ["good night", "goodnight"]),
+        ("en", "rock & roll", ["rock & roll", "rock and roll"]),
+        ("es", "¡oye, espera quince minutos!", ["oye espera quince minutos"]),
+        ("es", "espera quince minutos", ["espera quince minutos", "espera 15 minutos"]),
+        ("de", "öffne die tür", ["öffne die tür"]),
         ("ja", "rāmen", ["ラーメン"]),
         ("ja", "Tōkyō", ["とうきょう", "トーキョー"]),
         ("ja", "ｻｸﾗ", ["サクラ", "さくら"]),
@@ -38,26 +38,26 @@ def test_a_label_has_no_spellings_and_no_rivals():
     for label in ("lamp", "さくら"):
         phrase = Phrase(label, "S AA K UW R AA")
         assert phrase.spellings == rivals_of(phrase) == ()
-    assert Phrase("tomato", "T OW M AA T AH").spellings == ("Tomato",)
+    assert Phrase("tomato", "T OW M AA T AH").spellings == ("tomato",)
 
 
 @pytest.mark.parametrize(
     ("language", "text", "opposite"),
     [
-        ("en", "fan on", "Fan off"),
-        ("en", "arm the system", "Disarm the system"),
-        ("en", "deactivate shields", "Activate shields"),
-        ("en", "enable wifi", "Disable wifi"),
-        ("en", "dock the robot", "Undock the robot"),
-        ("en", "channel sixteen", "Channel sixty"),
-        ("en", "channel 40", "Channel 14"),
-        ("es", "abre la puerta", "Cierra la puerta"),
-        ("es", "activa la alarma", "Desactiva la alarma"),
-        ("fr", "verrouille la porte", "Déverrouille la porte"),
-        ("fr", "désactive l'alarme", "Active l'alarme"),
-        ("de", "Radio einschalten", "Radio ausschalten"),
-        ("it", "alza il volume", "Abbassa il volume"),
-        ("pt", "desliga a luz", "Liga a luz"),
+        ("en", "fan on", "fan off"),
+        ("en", "arm the system", "disarm the system"),
+        ("en", "deactivate shields", "activate shields"),
+        ("en", "enable wifi", "disable wifi"),
+        ("en", "dock the robot", "undock the robot"),
+        ("en", "channel sixteen", "channel sixty"),
+        ("en", "channel 40", "channel 14"),
+        ("es", "abre la puerta", "cierra la puerta"),
+        ("es", "activa la alarma", "desactiva la alarma"),
+        ("fr", "verrouille la porte", "déverrouille la porte"),
+        ("fr", "désactive l'alarme", "active l'alarme"),
+        ("de", "radio einschalten", "radio ausschalten"),
+        ("it", "alza il volume", "abbassa il volume"),
+        ("pt", "desliga a luz", "liga a luz"),
         ("ja", "でんきをつけて", "でんきをけして"),
     ],
 )
@@ -67,7 +67,7 @@ def test_the_opposite_is_the_first_rival(language, text, opposite):
 
 
 def test_near_words_and_parts_of_the_phrase_are_rivals():
-    assert {"Hey, Alexis", "Hey", "Alexa"} <= set(rivals_of(Phrase("hey alexa")))
+    assert {"hey alexis", "hey", "alexa"} <= set(rivals_of(Phrase("hey alexa")))
 
 
 @pytest.mark.parametrize("text", ["night", "write two", "red flower", "sea 4", "hi there", "x 0"])
