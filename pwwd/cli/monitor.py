@@ -6,6 +6,7 @@ import click
 from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
 from pwwd.control.client import follow, running
 from pwwd.diagnosis.meter import Meter
+from pwwd.pipeline.events import Event, Wake
 
 
 @click.command("monitor")
@@ -33,10 +34,8 @@ def _listen_alone(flags: Flags, meter: Meter) -> None:
     from pwwd.daemon import listen
     from pwwd.daemon.status import Observer
 
-    observer = Observer(meter.show)
-    listen(
-        flags,
-        purpose="monitor",
-        on_detection=lambda detection: meter.note(asdict(detection)),
-        on_turn=observer.look,
-    )
+    def note(event: Event) -> None:
+        if isinstance(event, Wake):
+            meter.note(asdict(event.detection))
+
+    listen(flags, purpose="monitor", on_event=note, on_turn=Observer(meter.show).look)

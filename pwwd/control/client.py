@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from pwwd.control.address import VERSION, all_sockets, own_socket, short_address
+from pwwd.control import VERSION, all_sockets, own_socket, short_address
 from pwwd.errors import ControlError
 
 ANSWER_SECONDS = 20

@@ -1,19 +1,18 @@
 """The live loop's side of the journal."""
 
-from collections.abc import Sequence
+import numpy as np
 
-from pww import Detection, Detector
+from pww import Detection
 from pwwd.config import Settings
-from pwwd.daemon.start import Purpose
+from pwwd.pipeline.events import Audio, Event, Gap, Wake
 from pwwd.platform import paths
 from pwwd.sinks.journal import Limits, Recorder
-from pwwd.sources.microphone import Samples
 
 
 class Bookkeeper:
     """A monitor keeps no journal: its user is trying things out, perhaps beside the service."""
 
-    def __init__(self, settings: Settings, purpose: Purpose) -> None:
+    def __init__(self, settings: Settings, purpose: str) -> None:
         wanted = purpose != "monitor"
         self._recorder = Recorder(paths.state_folder(), Limits.of(settings)) if wanted else None
         self._stream = self._recorder.stream(soak=purpose == "soak") if self._recorder else None
@@ -22,11 +21,17 @@ class Bookkeeper:
     def fault(self) -> str | None:
         return self._recorder.fault if self._recorder else None
 
-    def heard(self, block: Samples, detector: Detector, detections: Sequence[Detection]) -> None:
-        if self._stream:
-            self._stream.heard(block, detector, detections)
+    def handle(self, event: Event) -> None:
+        match event:
+            case Audio() if self._stream:
+                self._listening = event.listening
+                self._stream.heard(np.frombuffer(event.pcm, np.int16), event.listening, [])
+            case Wake() if self._stream:
+                self._stream.heard(np.zeros(0, np.int16), self._listening, [event.detection])
+            case Gap():
+                self.interrupt()
 
-    def note_outcome(self, detection: Detection, outcome: str) -> None:
+    def command_ended(self, detection: Detection, outcome: str) -> None:
         if self._recorder:
             self._recorder.command_ended(detection, outcome)
 

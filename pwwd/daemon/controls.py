@@ -1,42 +1,49 @@
 """What reaches the loop from outside: requests on the control socket, SIGHUP and systemd."""
 
+import json
 import queue
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from loguru import logger
 
 from pww.errors import PwwError
-from pwwd.config import Flags
+from pwwd.config import Flags, Settings
 from pwwd.control.pause import Pause
 from pwwd.control.server import ControlServer
 from pwwd.daemon import status
+from pwwd.daemon.live import Listener
 from pwwd.errors import ConfigError, MicrophoneError
+from pwwd.pipeline.events import Event, Wake
 from pwwd.platform import clock
-from pwwd.platform.notify import Notifier
 from pwwd.platform.signals import Signals
-from pwwd.sources.capture import STALE_SECONDS, Source
-from pwwd.sources.microphone import channel_problem, require_open
-
-if TYPE_CHECKING:
-    from pwwd.daemon.live import Listener
-
-Result = TypeVar("Result")
+from pwwd.platform.systemd import Notifier
+from pwwd.sinks.output import line_for
+from pwwd.sources.microphone import STALE_SECONDS, Microphone
 
 
 class Controls:
-    def __init__(self, listener: Listener, flags: Flags, signals: Signals) -> None:
-        self.pause = Pause()
-        self.server = ControlServer(
+    """`on_restored` is called when the runtime folder has been deleted and made again."""
+
+    def __init__(
+        self,
+        listener: Listener,
+        flags: Flags,
+        signals: Signals,
+        on_restored: Callable[[], None] | None,
+    ) -> None:
+        self.server: ControlServer = ControlServer(
             "listen",
             flags.config_path,
             {
-                "status": lambda: self._in_loop(lambda: status.summary(listener)),
+                "status": lambda: self._in_loop(
+                    lambda: status.summary(listener, held=self.server.held)
+                ),
                 "pause": lambda: self._in_loop(self._obey_pause),
                 "reload": self._reload,
             },
+            on_restored,
         )
         self._listener = listener
         self._flags = flags
@@ -51,7 +58,7 @@ class Controls:
     def __enter__(self) -> Controls:
         self.server.__enter__()
         self._obey_pause()
-        for warning in self._listener.detector.warnings:
+        for warning in self._listener.pipeline.detector.warnings:
             logger.warning(warning)
         return self
 
@@ -74,22 +81,25 @@ class Controls:
         self._condition.tell(self._listener)
         self._notifier.alive()
 
-    def announce(self, detection: Mapping[str, Any]) -> None:
-        if self.server.held:
+    def publish(self, event: Event) -> None:
+        """To `pwwd events` and `pwwd monitor`."""
+        if isinstance(event, Wake) and self.server.held:
             logger.info("commands are off while `pwwd soak` or `pwwd review` runs")
-        self.server.publish(detection)
-        self.server.publish({"heard": detection}, "monitor")
+        if line := line_for(event, as_json=True):
+            self.server.publish(heard := json.loads(line))
+            self.server.publish({"heard": heard}, "monitor")
 
-    def _in_loop(self, errand: Callable[[], Result]) -> Result:
+    def _in_loop[Result](self, errand: Callable[[], Result]) -> Result:
         """From another thread: have the loop do this, and wait for it."""
         answer: queue.SimpleQueue[Result] = queue.SimpleQueue()
         self._errands.put(lambda: answer.put(errand()))
+        self._listener.microphone.hurry()
         return answer.get()
 
     def _obey_pause(self) -> None:
-        self.pause = Pause()
-        if self.pause.active:
-            self._listener.microphone.source.close()
+        self._listener.pause = Pause()
+        if self._listener.pause.active:
+            self._listener.microphone.close()
 
     def _reload_quietly(self) -> None:
         with suppress(ConfigError):
@@ -102,14 +112,14 @@ class Controls:
                 settings = self._flags.load()
                 detector = settings.detector()
                 detector.warm_up()
-                source = self._new_source(settings.device, settings.channel)
+                microphone = self._new_microphone(settings)
             except (PwwError, OSError) as error:
                 logger.error("{}; the old settings stay", error)
                 raise ConfigError(f"{error}; the old settings stay") from None
             warnings = detector.warnings
 
             def change() -> None:
-                self._listener.change(settings, detector, source)
+                self._listener.change(settings, detector, microphone)
                 self._obey_pause()
 
             self._in_loop(change)
@@ -117,13 +127,13 @@ class Controls:
         for warning in warnings:
             logger.warning(warning)
 
-    def _new_source(self, wanted: str | None, channel: int | None) -> Source | None:
-        current = self._listener.microphone.source
-        if wanted == current.wanted:
-            if (device := current.device) and (problem := channel_problem(device, channel)):
+    def _new_microphone(self, settings: Settings) -> Microphone | None:
+        current, new = self._listener.microphone, Microphone(settings)
+        if (new.wanted, new.with_reference) == (current.wanted, current.with_reference):
+            if problem := current.channel_problem(new.channel):
                 raise MicrophoneError(problem)
             return None
-        source = Source(wanted, channel)
-        if current.device:  # With nothing open there is nothing to lose by waiting for it.
-            require_open(source)
-        return source
+        # With nothing open, or the same device, there is nothing to lose by waiting for it.
+        if current.device and new.wanted != current.wanted:
+            new.require_open()
+        return new

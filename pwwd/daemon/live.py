@@ -1,149 +1,103 @@
-"""The live loop."""
+"""A microphone, the pipeline and the sinks, a block at a time."""
 
-import json
-import threading
+import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from collections.abc import Callable
+from typing import Literal
 
-from pww import Detection, Detector
-from pww.audio import SAMPLE_RATE
-from pwwd.config import Flags, Settings
+from loguru import logger
+
+from pww import Detector
+from pwwd.config import Settings
+from pwwd.control.pause import Pause
 from pwwd.daemon.bookkeeping import Bookkeeper
-from pwwd.daemon.controls import Controls
-from pwwd.daemon.pace import Pace
-from pwwd.daemon.start import Purpose
-from pwwd.platform.notify import is_service
-from pwwd.platform.signals import Signals
-from pwwd.sinks.command.dispatcher import Dispatcher
-from pwwd.sinks.command.request_files import delete_leftovers
-from pwwd.sources.capture import Source
-from pwwd.sources.health import Health
-from pwwd.sources.microphone import NOTHING, Microphone, Samples, require_open
+from pwwd.pipeline.events import Audio, Event, Wake
+from pwwd.pipeline.pipeline import Pipeline
+from pwwd.pipeline.raw_audio import size_of
+from pwwd.sinks.command import CommandSink
+from pwwd.sources.microphone import PATIENCE_SECONDS, Microphone
 
-PAUSED_TURN_SECONDS = 0.2
-CATCH_UP_SECONDS = 4
+# Only "listen" runs commands. "soak" counts every detection as false; "monitor" keeps no journal.
+type Purpose = Literal["listen", "soak", "monitor"]
+
+# A noise gate gives zeros between any two sentences, and that must not fill the log.
+REPEAT_FAULT_SECONDS = 600
 
 
 class Listener:
-    """Everything here belongs to the loop's thread. Other threads go through `Controls`."""
+    """For the loop's thread alone. `Controls` acts on it from outside."""
 
     def __init__(
-        self,
-        flags: Flags,
-        settings: Settings,
-        source: Source,
-        signals: Signals,
-        purpose: Purpose,
-        announce: Callable[[Detection], None],
+        self, settings: Settings, microphone: Microphone, purpose: Purpose, stop: Callable[[], None]
     ) -> None:
-        self.settings = settings
         self.purpose = purpose
-        self.microphone = Microphone(source)
-        self.detector = settings.detector()
-        self.health = Health()
+        self.stop = stop
+        self.microphone = microphone
+        self.pipeline = Pipeline(settings, requests=purpose == "listen")
         self.journal = Bookkeeper(settings, purpose)
-        self.dispatcher = Dispatcher(self.journal.note_outcome)
-        self.controls = Controls(self, flags, signals)
-        self.samples_heard = 0
+        self.commands = CommandSink(self.journal.command_ended, live=True)
+        self.pause = Pause()
+        self.seconds_dead = 0.0
         self.detections = 0
         self.last_detection: tuple[str, float] | None = None  # The phrase and the Unix time.
-        self._signals = signals
-        self._announce = announce
-        self._pace = Pace()
-        self._gaps = 0
+        self._gaps = self._output_changes = 0
+        self._faults_seen: dict[str, float] = {}
 
-    def run(self, on_turn: Callable[[Listener], None] | None) -> None:
-        with self._opened():
-            while not self._signals.stopping:
-                self.controls.attend()
-                if len(block := self._next_block()):
-                    self.hear(block)
-                if on_turn:
-                    on_turn(self)
+    def __enter__(self) -> Listener:
+        self.journal.__enter__()
+        return self
 
-    def hear(self, block: Samples) -> None:
-        """audio -> detector -> journal, command and output"""
-        held = self.controls.server.held
-        self.samples_heard += len(block)
-        self.dispatcher.hear(block.tobytes())
-        detections = [self._on_own_clock(found) for found in self.detector.process(block)]
-        if not held:  # A soak keeps its own count, and a review plays old clips.
-            self.journal.heard(block, self.detector, detections)
-        for detection in detections:
-            if self.purpose == "listen" and not held:
-                since = self.seconds_heard - detection.time
-                self.dispatcher.act(detection, self.settings, since, live=True)
-            self._report(detection)
-        self.health.hear(block)
-        self._pace.hear(block)
-
-    def stop(self) -> None:
-        self._signals.stop()
+    def __exit__(self, *details: object) -> None:
+        self.microphone.close()
+        self.deliver(self.pipeline.interrupt())
+        self.journal.__exit__(*details)
 
     @property
     def seconds_heard(self) -> float:
-        return self.samples_heard / SAMPLE_RATE
+        return self.pipeline.time
 
-    @contextmanager
-    def _opened(self) -> Iterator[None]:
-        with ExitStack() as resources:
-            resources.callback(lambda: self.microphone.source.close())  # A reload may replace it.
-            resources.enter_context(self.journal)
-            delete_leftovers()
-            if not is_service() and not self.controls.pause.active:
-                require_open(self.microphone.source, lambda: self._signals.stopping)
-            resources.enter_context(self.controls)
-            # Beside the loop, so that listening starts without waiting for it.
-            threading.Thread(target=self.detector.warm_up).start()
-            yield
+    def hear(self, longest_block: float = math.inf) -> list[Event]:
+        """The next block's events. While paused or without a microphone, it waits a little."""
+        microphone, pipeline = self.microphone, self.pipeline
+        if self.pause.active:
+            microphone.close()
+            time.sleep(PATIENCE_SECONDS)
+            return pipeline.interrupt()
+        block = microphone.read(min(pipeline.slack, longest_block))
+        events = pipeline.interrupt() if self._gaps != microphone.gaps else []
+        self._gaps = microphone.gaps
+        if block:
+            rate, channel = block.device.rate, microphone.channel
+            events += pipeline.process(block.frames, rate, channel, block.reference)
+            self._warn_of_fault()
+        return events
 
-    def _next_block(self) -> Samples:
-        """Empty, after a short wait, while paused or without a microphone."""
-        if self.controls.pause.active:
-            self._start_afresh()
-            time.sleep(PAUSED_TURN_SECONDS)
-            return NOTHING
-        watched = self.purpose == "monitor" or self.controls.server.followed("monitor")
-        self.microphone.source.set_alert(self._pace.alert or watched)
-        block = self.microphone.read()
-        if self._gaps != self.microphone.source.gaps:
-            self._start_afresh()
-        return block
+    def deliver(self, events: list[Event], *, held: bool = False) -> None:
+        """While commands are `held` off, a soak keeps its own count or a review plays old clips."""
+        for event in events:
+            match event:
+                case Audio(dead=True):
+                    self.seconds_dead += len(event.pcm) / size_of(1)
+                case Wake():
+                    self.detections += 1
+                    self.last_detection = event.detection.phrase, time.time()
+            if not (held and isinstance(event, Audio | Wake)):
+                self.journal.handle(event)
+                if self.purpose == "listen":
+                    self.commands.handle(event)
 
-    def _report(self, detection: Detection) -> None:
-        self._announce(detection)
-        self.controls.announce(json.loads(detection.to_json()))
-        self.detections += 1
-        self.last_detection = detection.phrase, time.time()
-
-    def _on_own_clock(self, detection: Detection) -> Detection:
-        """The detector's time starts again after a gap. Users see all the audio heard."""
-        earlier = self.seconds_heard - self.detector.time
-        return replace(detection, time=round(earlier + detection.time, 3))
-
-    def _start_afresh(self) -> None:
-        """Sounds on either side of a gap must not join up into a phrase."""
-        self._gaps = self.microphone.source.gaps
-        if self.detector.time:
-            self.detector.reset()
-            self.dispatcher.interrupt()
-            self.journal.interrupt()
-
-    def change(self, settings: Settings, detector: Detector, source: Source | None) -> None:
-        """Take new settings between two blocks. `source` is given if the device differs."""
-        old = self.settings
-        if settings.verify == old.verify and settings.energy_gate == old.energy_gate:
-            self.detector.set_phrases(detector.phrases)
-        else:
-            # So that it catches a phrase that is half said. What it finds here is old news.
-            detector.process(self.dispatcher.history.last(CATCH_UP_SECONDS))
-            self.detector = detector
-        if source:
-            self.microphone.source.close()
-            self.microphone = Microphone(source)
-            self._start_afresh()
-        self.microphone.source.channel = settings.channel
+    def change(self, settings: Settings, detector: Detector, microphone: Microphone | None) -> None:
+        """Takes new settings between two blocks. `microphone` is given if it must be replaced."""
+        self.pipeline.change(settings, detector.phrases)
+        if microphone:
+            self.microphone.close()
+            self.microphone = microphone
+            self.deliver(self.pipeline.interrupt())
+        self.microphone.channel = settings.channel
         self.journal.change(settings)
-        self.settings = settings
+
+    def _warn_of_fault(self) -> None:
+        if fault := self.pipeline.health.fault:
+            if self.seconds_heard - self._faults_seen.get(fault, -math.inf) > REPEAT_FAULT_SECONDS:
+                logger.warning(fault)
+            self._faults_seen[fault] = self.seconds_heard

@@ -1,70 +1,47 @@
-"""The loop on a recording, at full speed. It keeps no journal and opens no device."""
+"""The loop on a file or a pipe, at full speed. It keeps no journal and opens no device."""
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import click
 
-from pww import Detection, Detector
-from pwwd.config import Flags, Settings
-from pwwd.pipeline.raw_audio import size_of
+from pwwd.config import Flags
+from pwwd.pipeline.events import Event, Wake
+from pwwd.pipeline.pipeline import Pipeline
 from pwwd.platform.signals import until_stopped
-from pwwd.sinks.output import detection_line
-from pwwd.sources import file as recording
-
-# With --run, so that a request is seen to end before the next phrase is heard.
-ACTING_BYTES = size_of(0.25)
+from pwwd.sinks.output import line_for
+from pwwd.sources.file import read_input
 
 
 def replay(flags: Flags, name: str, *, as_json: bool) -> None:
     with until_stopped():
         settings = flags.load()
-        detector = settings.detector()
-        for warning in detector.warnings:
+        # A recording must not set off the config's commands.
+        acts = flags.command is not None or any(phrase.command for phrase in flags.phrases)
+        pipeline = Pipeline(settings, requests=acts)
+        for warning in pipeline.detector.warnings:
             click.echo(f"warning: {warning}", err=True)
-        if name == "-":
-            blocks = recording.from_stdin(flags.channel)
-        else:
-            blocks = recording.from_file(Path(name), flags.channel, settings.channel)
-        if flags.command is None and not any(phrase.command for phrase in flags.phrases):
-            for block in blocks:
-                _say(detector.process(block), as_json)
-            _say(detector.flush(), as_json)
-        else:
-            _hear_and_act(blocks, detector, settings, as_json, piped=name == "-")
+        commands = None
+        if acts:
+            from pwwd.platform.log import set_up_logging
+            from pwwd.sinks.command import CommandSink
 
+            set_up_logging()
+            commands = CommandSink(live=False)
 
-def _hear_and_act(
-    blocks: Iterator[bytes], detector: Detector, settings: Settings, as_json: bool, *, piped: bool
-) -> None:
-    from pwwd.platform.log import set_up_logging
-    from pwwd.sinks.command.dispatcher import Dispatcher
-    from pwwd.sinks.command.request_files import delete_leftovers
+        def events() -> Iterator[Event]:
+            for block in read_input(name, flags.channel, settings.channel):
+                yield from pipeline.process(block)
+            yield from pipeline.finish()
 
-    set_up_logging()
-    if any(phrase.record for phrase in settings.phrases):
-        delete_leftovers()
-    dispatcher = Dispatcher()
-    started = time.monotonic()
-
-    def act(detections: list[Detection], heard: float) -> None:
-        _say(detections, as_json)
-        for detection in detections:
-            # A pipe that keeps pace with the clock has a microphone at its other end.
-            live = piped and detection.time < 1.05 * (time.monotonic() - started) + 1
-            dispatcher.act(detection, settings, heard - detection.time, live=live)
-
-    for block in blocks:
-        for start in range(0, len(block), ACTING_BYTES):
-            part = block[start : start + ACTING_BYTES]
-            dispatcher.hear(part)
-            act(detector.process(part), detector.time)
-    length = detector.time
-    act(detector.flush(), length)
-    dispatcher.finish()
-
-
-def _say(detections: list[Detection], as_json: bool) -> None:
-    for detection in detections:
-        click.echo(detection_line(detection, as_json))
+        started = time.monotonic()
+        for event in events():
+            if line := line_for(event, as_json):
+                click.echo(line)
+            if commands:
+                if name == "-" and isinstance(event, Wake):
+                    # A pipe that keeps pace with the clock has a microphone at its other end.
+                    commands.live = event.detection.time < 1.05 * (time.monotonic() - started) + 1
+                commands.handle(event)
+        if commands:
+            commands.finish()

@@ -3,17 +3,15 @@
 import math
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from loguru import logger
 
 from pwwd.config import Settings
+from pwwd.daemon.live import Listener
 from pwwd.platform import clock
-from pwwd.platform.notify import Notifier
 from pwwd.platform.sound.devices import Device
-
-if TYPE_CHECKING:
-    from pwwd.daemon.live import Listener
+from pwwd.platform.systemd import Notifier
 
 MOST_PHRASES_NAMED = 8
 OBSERVE_SECONDS = 0.1
@@ -30,8 +28,8 @@ class Condition:
         self._ready_by = clock.now() + READY_WITHIN_SECONDS
 
     def tell(self, listener: Listener) -> None:
-        source, pause = listener.microphone.source, listener.controls.pause
-        facts = pause if pause.active else source.problem or source.device
+        microphone, pause = listener.microphone, listener.pause
+        facts = pause if pause.active else microphone.problem or microphone.device
         if facts != self._told and (facts or isinstance(self._told, Device)):
             self._told = facts
             line = describe(listener)
@@ -43,21 +41,20 @@ class Condition:
 
 
 def state(listener: Listener) -> str:
-    source = listener.microphone.source
-    if listener.controls.pause.active:
+    microphone = listener.microphone
+    if listener.pause.active:
         return "paused"
-    return "listening" if source.device and not source.problem else "waiting"
+    return "listening" if microphone.device and not microphone.problem else "waiting"
 
 
 def describe(listener: Listener) -> str:
-    source = listener.microphone.source
-    if listener.controls.pause.active:
-        return f"{listener.controls.pause}; the microphone is closed"
-    if source.problem or not source.device:
-        return (
-            f"not hearing anything: {source.problem or 'the microphone was lost; opening it again'}"
-        )
-    return f"listening for {phrase_list(listener.settings)} on {source.device.label}"
+    microphone = listener.microphone
+    if listener.pause.active:
+        return f"{listener.pause}; the microphone is closed"
+    if microphone.problem or not microphone.device:
+        problem = microphone.problem or "the microphone was lost; opening it again"
+        return f"not hearing anything: {problem}"
+    return f"listening for {phrase_list(listener.pipeline.settings)} on {microphone.device.label}"
 
 
 def phrase_list(settings: Settings) -> str:
@@ -66,21 +63,21 @@ def phrase_list(settings: Settings) -> str:
     return ", ".join(names[:MOST_PHRASES_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def summary(listener: Listener) -> dict[str, Any]:
-    device, last = listener.microphone.source.device, listener.last_detection
-    commands_on = listener.purpose == "listen" and not listener.controls.server.held
+def summary(listener: Listener, *, held: bool) -> dict[str, Any]:
+    device, last = listener.microphone.device, listener.last_detection
+    commands_on = listener.purpose == "listen" and not held
     return {
         "state": state(listener),
         "reason": None if state(listener) == "listening" else describe(listener),
-        "warning": listener.health.fault if device else None,
+        "warning": listener.pipeline.health.fault if device else None,
         "journal_fault": listener.journal.fault,
         "device": device.label if device else None,
-        "channel": listener.microphone.channel if device else None,
-        "phrases": [phrase.phrase for phrase in listener.settings.phrases],
-        "verify": listener.detector.verify,
-        "model": listener.detector.model_id,
+        "channel": listener.pipeline.channel if device else None,
+        "phrases": [phrase.phrase for phrase in listener.pipeline.settings.phrases],
+        "verify": listener.pipeline.detector.verify,
+        "model": listener.pipeline.detector.model_id,
         "commands": "on" if commands_on else "off",
-        "commands_running": listener.dispatcher.scheduler.running,
+        "commands_running": listener.commands.running,
         "seconds_heard": round(listener.seconds_heard, 1),
         "detections": listener.detections,
         "last_detection": last and time.strftime("%F %T ", time.localtime(last[1])) + last[0],
@@ -101,10 +98,10 @@ class Observer:
 
 
 def _observation(listener: Listener) -> dict[str, Any]:
-    seen = listener.detector.observe()
+    seen = listener.pipeline.detector.observe()
     listening = state(listener) == "listening"
     return {
-        "note": listener.health.fault if listening else describe(listener),
+        "note": listener.pipeline.health.fault if listening else describe(listener),
         "level_db": seen.level_db,
         "phones": seen.phones,
         "scores": {

@@ -1,9 +1,11 @@
 """What `pwwd doctor` looks at. Whatever is not ok comes with its cure."""
 
+import math
 import re
 import shutil
 import subprocess
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from ctypes.util import find_library
 from typing import Literal, NamedTuple
 
@@ -15,11 +17,11 @@ from pwwd.config import Flags, Settings
 from pwwd.control.client import running
 from pwwd.control.pause import Pause
 from pwwd.errors import MicrophoneError, ServiceError
+from pwwd.pipeline.condition import Samples
+from pwwd.pipeline.health import ALL_ZEROS, CLIPPED_SHARE, CLIPPING, clipped
 from pwwd.platform.sound.devices import Device
-from pwwd.platform.unit import LISTENER, SERVER, systemctl
-from pwwd.sources.capture import Source
-from pwwd.sources.health import ALL_ZEROS, CLIPPED_SHARE, CLIPPING, clipped_share, decibels
-from pwwd.sources.microphone import Samples, require_open
+from pwwd.platform.systemd import LISTENER, SERVER, systemctl
+from pwwd.sources.microphone import Microphone
 
 LISTEN_SECONDS = 2
 FAINT_DB = -60
@@ -96,23 +98,19 @@ def _library() -> Finding:
 
 
 def _microphone(settings: Settings) -> Iterator[Finding]:
-    source = Source(settings.device, settings.channel)
     try:
-        require_open(source)
-        device = source.device
-        assert device
-        yield from _device(device)
-        audio = b""
-        while len(audio) < LISTEN_SECONDS * device.rate * device.channels * 2:
-            audio += source.read()
-            if source.device != device:
-                raise MicrophoneError(source.problem or f"{device.label} stopped: plug it in again")
+        with closing(Microphone(settings).blocks(0.2)) as blocks:
+            heard = [next(blocks)]
+            device = heard[0].device
+            yield from _device(device)
+            while sum(len(block.frames) for block in heard) < LISTEN_SECONDS * device.rate:
+                heard.append(next(blocks))
+                if heard[-1].device.name != device.name:
+                    raise MicrophoneError(f"{device.label} stopped: plug it in again")
     except MicrophoneError as error:
         yield Finding("problem", "device", str(error))
         return
-    finally:
-        source.close()
-    frames = np.frombuffer(audio, np.int16).reshape(-1, device.channels)
+    frames = np.concatenate([block.frames for block in heard])
     picker = ChannelPicker(device.channels, device.rate, settings.channel)
     picker.pick(frames)
     for channel in range(device.channels):
@@ -139,13 +137,17 @@ def _channel(number: int, samples: Samples, *, in_use: bool) -> Finding:
         return (
             Finding("problem", subject, ALL_ZEROS) if in_use else Finding("ok", subject, "silent")
         )
-    peak = decibels(max(int(samples.max()), -int(samples.min())))
-    level = f"peak {peak:.0f} dBFS, average {decibels(float(samples.std())):.0f} dBFS"
-    if in_use and clipped_share(samples) > CLIPPED_SHARE:
+    peak = _decibels(max(int(samples.max()), -int(samples.min())))
+    level = f"peak {peak:.0f} dBFS, average {_decibels(float(samples.std())):.0f} dBFS"
+    if in_use and clipped(samples) > CLIPPED_SHARE * len(samples):
         return Finding("warning", subject, f"{level}; {CLIPPING}")
     if in_use and peak < FAINT_DB:
         return Finding("warning", subject, f"{level}; if you were speaking, turn the gain up")
     return Finding("ok", subject, level)
+
+
+def _decibels(amplitude: float) -> float:
+    return 20 * math.log10(max(amplitude, 0.1) / 32768)
 
 
 def _service() -> Iterator[Finding]:

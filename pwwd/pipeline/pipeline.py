@@ -19,6 +19,8 @@ from pwwd.pipeline.request import RequestRecorder
 CATCH_UP_SECONDS = 4
 # A follower is given this much from before the phrase's end, to learn the voice and the room.
 CONTEXT_SECONDS = 4
+# The most that the end of what follows a phrase may be noticed late.
+FOLLOWING_SLACK_SECONDS = 0.1
 
 
 class Follower(Protocol):
@@ -67,21 +69,21 @@ class Pipeline:
     @property
     def slack(self) -> float:
         """Seconds of audio that a source may gather before it would delay a detection."""
-        return 0.0 if self.detector.is_deciding else 0.06
+        slack = self.detector.seconds_to_detection
+        return min(slack, FOLLOWING_SLACK_SECONDS) if self._followers else slack
 
     def process(
-        self, frames: NDArray[Any], rate: int = SAMPLE_RATE, channel: int | None = None
+        self,
+        frames: NDArray[Any],
+        rate: int = SAMPLE_RATE,
+        channel: int | None = None,
+        reference: Samples | None = None,
     ) -> list[Event]:
         """Takes any amount of int16 or float audio, as (frames,) or (frames, channels).
 
         `rate` is in Hz. `channel` counts from 0, and None chooses the one with speech.
         """
-        events = []
-        audio_format = rate, frames.shape[1] if frames.ndim == 2 else 1, channel
-        if audio_format != self._conditioner.format:
-            events = self._hear(self._conditioner.flush())
-            self._conditioner = Conditioner(*audio_format)
-        return events + self._hear(self._conditioner.process(frames))
+        return self._hear(self._conditioner.process(frames, rate, channel, reference))
 
     def interrupt(self) -> list[Event]:
         """Audio was lost or paused: sounds on either side must not join up. Time goes on."""

@@ -1,11 +1,8 @@
 """Recording what is said after a phrase, until the speaker stops."""
 
-import threading
-
 import numpy as np
 
-from pww import Detection
-from pwwd.config import PhraseSettings, RecordingSettings
+from pwwd.config import RecordingSettings
 from pwwd.pipeline.events import Ending, Recording, Wake
 from pwwd.pipeline.raw_audio import SAMPLE_BYTES, SAMPLE_RATE, size_of
 
@@ -74,29 +71,6 @@ class RequestRecorder:
         if seconds >= max(self._ends_at, self._sound_until):
             return Ending.SILENCE
         return Ending.LIMIT if seconds >= self._limits.max_seconds else None
-
-
-class Request:
-    """The command sink's handle on a recorder, until it takes events."""
-
-    def __init__(self, before: bytes, phrase_seconds: float, limits: RecordingSettings) -> None:
-        self.done = threading.Event()
-        self.dropped = False
-        wake = Wake(Detection("", 0, 0, phrase_seconds, 0, 0), PhraseSettings(""))
-        self._recorder = RequestRecorder(wake, before, limits)
-
-    @property
-    def audio(self) -> bytearray:
-        return bytearray(self._recorder.end(Ending.SILENCE).pcm)
-
-    def hear(self, audio: bytes) -> None:
-        if not self.done.is_set() and self._recorder.hear(audio):
-            self.done.set()
-
-    def drop(self) -> None:
-        if not self.done.is_set():
-            self.dropped = True
-            self.done.set()
 
 
 def _measure(audio: bytes) -> list[tuple[float, bool]]:

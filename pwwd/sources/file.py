@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pww.audio import stream_audio
 from pww.errors import AudioError
 from pwwd.pipeline.raw_audio import SAMPLE_BYTES, SAMPLE_RATE
@@ -19,6 +22,11 @@ _CONTAINERS = (
     b"RIFF", b"RF64", b"FORM", b"caff", b"OggS", b"fLaC", b"ID3\3", b"ID3\4", b"\x1aE\xdf\xa3",
 )  # fmt: skip
 _MP4 = b"ftyp"
+
+
+def read_input(name: str, asked: int | None, usual: int | None) -> Iterator[NDArray[np.int16]]:
+    blocks = from_stdin(asked) if name == "-" else from_file(Path(name), asked, usual)
+    return (np.frombuffer(block, np.int16) for block in blocks)
 
 
 def from_file(path: Path, asked_channel: int | None, usual_channel: int | None) -> Iterator[bytes]:

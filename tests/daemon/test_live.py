@@ -25,7 +25,7 @@ def config(command, more=""):
 
 
 def test_a_spoken_phrase_runs_the_command(room, start, speech):
-    command = 'echo "$PWWD_PHRASE/$PWWD_SCORE/$PWWD_TIME" > ~/ran; echo oops; exit 3'
+    command = 'echo "$PWWD_PHRASE/$PWWD_SCORE/$PWWD_TIME" > ~/ran; echo oops >&2; exit 3'
     daemon = start(room.env, "--phrase", PHRASE, "--json", "--run", command).logs(LISTENING)
     room.play(speech)
     daemon.logs("exit status 3: oops")
@@ -177,7 +177,7 @@ def test_doctor_says_what_to_fix(room, muted):
     write_config(room.env, config("no-such-program x"))
     noise = ["pacat", "--volume=20000", "--latency-msec=100", "/dev/urandom"]
     with subprocess.Popen(noise, env=room.env) as player:
-        result = pwwd(room.env, "doctor")
+        result = pwwd(room.env, "doctor", "--device", "headset")
         player.kill()
     assert result.returncode == int(muted)
     assert ("set-source-mute" in result.stdout) == muted

@@ -4,18 +4,9 @@ import os
 import signal
 import time
 
-import numpy as np
 import pytest
-from loguru import logger
 
-from pww.audio import SAMPLE_RATE, read_audio
-from pwwd.config import Flags, PhraseSettings
-from pwwd.daemon.live import Listener
-from pwwd.daemon.pace import Pace
-from pwwd.platform.signals import Signals
 from pwwd.platform.sound.devices import Device, Unavailable, named, same_as
-from pwwd.sources.capture import Source
-from pwwd.sources.health import ALL_ZEROS, CLIPPING, Health
 from tests.daemon.running import PHRASE, pwwd, refusal
 
 HEAR = ("--phrase", PHRASE, "--no-verify", "--json")
@@ -101,48 +92,7 @@ def test_a_slow_card_and_a_jumping_date_change_nothing(room, start, speech):
     room.play(speech)
     daemon.logs("exit status 0")
     assert "not hearing" not in daemon.log
-
-
-def test_zeros_and_clipping_are_each_said_once(phrase_audio):
-    clipped = (phrase_audio * 50.0).clip(-32768, 32767).astype(np.int16)
-    silence = np.zeros(5 * SAMPLE_RATE, np.int16)
-    said = []
-    handler = logger.add(lambda line: said.append(line.record["message"]))
-    health = Health()
-    for sounds, expected in (([phrase_audio], []), ([silence, clipped], [ALL_ZEROS, CLIPPING])):
-        for block in np.array_split(np.concatenate(sounds * 4), 200):
-            health.hear(block)
-        assert said == expected
-    logger.remove(handler)
-
-
-def test_blocks_are_long_only_while_the_room_is_quiet(phrase_audio):
-    noise = np.random.default_rng(0).normal(0, 30, 3 * SAMPLE_RATE).astype(np.int16)
-    voice = phrase_audio + noise[: len(phrase_audio)]
-    pace = Pace()
-    for audio, alert in (
-        (noise, False),
-        (voice, True),
-        (noise[:4000], True),
-        (noise, False),
-    ):
-        for block in np.array_split(audio, len(audio) // 320):
-            pace.hear(block)
-        assert pace.alert == alert
-
-
-@pytest.mark.parametrize("limit", [2**31, 2**32])
-def test_time_stays_exact_as_the_sample_count_passes(at_home, speech, limit):
-    flags = Flags(phrases=(PhraseSettings(PHRASE),), verify=False)
-    audio, heard = read_audio(speech), []
-    (alone,) = flags.load().detector().process(audio)
-    listener = Listener(flags, flags.load(), Source(None, None), Signals(), "monitor", heard.append)
-    listener.samples_heard = limit - 1000
-    for block in np.array_split(audio, 50):
-        listener.hear(block)
-    assert [found.time for found in heard] == [
-        pytest.approx((limit - 1000) / SAMPLE_RATE + alone.time, abs=0.001)
-    ]
+    assert daemon.log.count("all zeros") == 1
 
 
 def test_a_monitor_never_stands_in_for_the_microphone_of_the_same_name():

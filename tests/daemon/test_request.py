@@ -5,9 +5,11 @@ import pytest
 import soundfile
 import soxr
 
+from pww import Detection
 from pww.audio import SAMPLE_RATE
-from pwwd.config import RecordingSettings
-from pwwd.pipeline.request import LEAD_SECONDS, Request
+from pwwd.config import PhraseSettings, RecordingSettings
+from pwwd.pipeline.events import Wake
+from pwwd.pipeline.request import LEAD_SECONDS, RequestRecorder
 from pwwd.platform.sound.chime import CHIME_RATE, NOTES_HZ, chime
 from tests.daemon.running import PHRASE, lines, pwwd, write_config
 from tests.sound_server import wait_for
@@ -24,12 +26,12 @@ def recorded_seconds(phrase_audio, *after, noise=10, **limits):
     audio += np.random.default_rng(0).normal(0, noise, len(audio))
     data = audio.clip(-32768, 32767).astype(np.int16).tobytes()
     end = 2 * (3 * SAMPLE_RATE + len(phrase_audio))
-    request = Request(data[:end], 0.9, RecordingSettings(**limits))
-    for start in range(end, len(data), 700):
-        request.hear(data[start : start + 700])
-    assert request.done.is_set()
-    assert request.audio in data[end - 2 * round(LEAD_SECONDS * SAMPLE_RATE) :]
-    return len(request.audio) / 2 / SAMPLE_RATE - LEAD_SECONDS
+    wake = Wake(Detection(PHRASE, end / 2 / SAMPLE_RATE, 0, 0.9, 0, 0), PhraseSettings(PHRASE))
+    recorder = RequestRecorder(wake, data[:end], RecordingSettings(**limits))
+    heard = (recorder.hear(data[start : start + 700]) for start in range(end, len(data), 700))
+    recording = next(filter(None, heard))
+    assert recording.pcm in data[end - 2 * round(LEAD_SECONDS * SAMPLE_RATE) :]
+    return len(recording.pcm) / 2 / SAMPLE_RATE - LEAD_SECONDS
 
 
 @pytest.mark.parametrize("noise", [0, 10, 300])
@@ -78,15 +80,13 @@ def test_no_sample_after_the_phrase_is_lost(env, phrase_audio, request_audio, tm
     assert not list(tmp_path.rglob("request-*"))
 
 
-def test_live_it_chimes_records_privately_and_cleans_up_after_a_crash(
-    room, start, phrase_audio, request_audio
-):
+def test_live_it_chimes_and_records_privately(room, start, phrase_audio, request_audio):
     said = np.concatenate([phrase_audio, silence(1.5), request_audio])
     soundfile.write(room.home / "said.wav", said, SAMPLE_RATE)
-    command = 'echo "$PWWD_RECORDING" > ~/path; while [ -e "$PWWD_RECORDING" ]; do sleep 0.1; done'
+    command = 'echo "$PWWD_RECORDING" > ~/path; while [ -e ~/path ]; do sleep 0.1; done'
     phrase = f"- phrase: {PHRASE}\n  record: yes\n  chime: yes\n  command: {command}"
     write_config(room.env, f"verify: no\nphrases:\n{phrase}")
-    daemon = start(room.env).logs("listening for")
+    start(room.env).logs("listening for")
     room.play(room.home / "said.wav")
     path = room.home / wait_for(lambda: lines(room.home / "path"))[0]
     assert path.stat().st_mode & 0o077 == 0
@@ -95,18 +95,3 @@ def test_live_it_chimes_records_privately_and_cleans_up_after_a_crash(
     pause = recorded[SAMPLE_RATE // 4 :][: 3 * SAMPLE_RATE // 2]
     loudest_hz = np.abs(np.fft.rfft(pause)).argmax() * SAMPLE_RATE / len(pause)
     assert min(abs(loudest_hz - note) for note in NOTES_HZ) < 20
-
-    daemon.process.kill()
-    daemon.process.wait()
-    assert path.exists()
-    start(room.env).logs("listening for")
-    assert not path.exists()
-
-
-def test_a_start_on_a_recording_deletes_what_a_crash_left(env, speech, tmp_path):
-    write_config(env, f"verify: no\nphrases: [{{phrase: {PHRASE}, record: yes}}]")
-    left = tmp_path / "pwwd" / "request-old.wav"
-    left.parent.mkdir()
-    left.touch()
-    assert pwwd(env, "--input", speech, "--run", "true").returncode == 0
-    assert not left.exists()

@@ -1,6 +1,6 @@
-"""From a sound device to 16 kHz mono blocks.
+"""Sound devices: listing, recording and playing.
 
 Sound libraries hang when their server freezes, so only a child process (`child`) calls them, and
-`source` replaces it when it falls silent. To stay small the child imports neither numpy nor
-`pww`, and so neither may any module that it uses.
+its parent (`process`) replaces it when it falls silent. To stay small the child imports neither
+NumPy nor `pww`, and so neither may any module that it uses.
 """

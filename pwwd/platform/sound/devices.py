@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 BLOCK_SECONDS = 0.02
-# In a quiet room. A phrase and the detector's delay last longer, so this delays no detection.
-QUIET_BLOCK_SECONDS = 0.25
 # ALSA's names for "whatever the sound server picks", which may be the speakers' monitor.
 SERVER_DEFAULTS = ("default", "pulse", "pipewire")
 NO_MICROPHONE = "no microphone: plug one in, and check that the sound server is running"
@@ -38,10 +36,22 @@ class Device(NamedTuple):
         )
 
 
-def default_microphone(devices: Sequence[Device]) -> Device:
-    microphones = [device for device in devices if not device.monitor]
-    if microphones:
-        return max(microphones, key=lambda device: device.default)
+class Output(NamedTuple):
+    """The monitor that gives the echo's reference, or why there is none."""
+
+    monitor: str | None = None
+    why_not: str | None = None
+
+
+def default_microphone(devices: Sequence[Device], last: Device | None = None) -> Device:
+    """Never a monitor or a Bluetooth headset, which a server makes its default unasked."""
+    if microphones := [d for d in devices if not d.monitor and not d.bluetooth]:
+        return max(microphones, key=lambda d: (d.default, bool(last and d.name == last.name)))
+    if headsets := [device for device in devices if not device.monitor]:
+        raise Unavailable(
+            "no microphone but a Bluetooth headset's, which would drop its playback to telephone "
+            f"quality: plug one in, or give `--device {headsets[0].name}`"
+        )
     if devices:
         raise Unavailable(
             "no microphone, only the speakers' monitor: plug one in, "

@@ -18,7 +18,9 @@ from ctypes import (
 NO_INDEX = DEFAULT = 0xFFFFFFFF
 SIGNED_16_BIT = 3
 CONTEXT_READY, STREAM_READY, OPERATION_RUNNING = 4, 2, 0
-DONT_MOVE, ADJUST_LATENCY = 0x200, 0x2000
+NO_AUTOSPAWN = 0x1
+DONT_MOVE, ADJUST_LATENCY, DONT_INHIBIT_AUTO_SUSPEND = 0x200, 0x2000, 0x8000
+FRONT_LEFT, FRONT_RIGHT = 1, 2
 SOURCE_EVENTS, SERVER_EVENTS = 0x2, 0x80
 _MOST_CHANNELS = 32
 
@@ -41,7 +43,7 @@ class BufferAttr(Structure):
     )
 
 
-# These two go on, with fields that are not needed.
+# These three go on, with fields that are not needed.
 class SourceInfo(Structure):
     _fields_ = (
         ("name", c_char_p),
@@ -61,6 +63,14 @@ class SourceInfo(Structure):
     )
 
 
+class RecorderInfo(Structure):  # pa_source_output_info
+    _fields_ = (
+        ("index", c_uint32),
+        ("name", c_char_p),
+        *((name, c_uint32) for name in ("owner_module", "client", "source")),
+    )
+
+
 class ServerInfo(Structure):
     _fields_ = (
         *((name, c_char_p) for name in ("user", "host", "version", "name")),
@@ -71,6 +81,7 @@ class ServerInfo(Structure):
 
 
 OnSource = CFUNCTYPE(None, c_void_p, POINTER(SourceInfo), c_int, c_void_p)
+OnRecorder = CFUNCTYPE(None, c_void_p, POINTER(RecorderInfo), c_int, c_void_p)
 OnServer = CFUNCTYPE(None, c_void_p, POINTER(ServerInfo), c_void_p)
 OnEvent = CFUNCTYPE(None, c_void_p, c_int, c_uint32, c_void_p)
 
@@ -86,6 +97,7 @@ _FUNCTIONS = {
     "pa_context_get_state": "ip",
     "pa_context_get_server_info": "pppp",
     "pa_context_get_source_info_list": "pppp",
+    "pa_context_get_source_output_info_list": "pppp",
     "pa_context_set_subscribe_callback": "-ppp",
     "pa_context_subscribe": "ppipp",
     "pa_context_disconnect": "-p",
@@ -96,6 +108,8 @@ _FUNCTIONS = {
     "pa_stream_new": "ppspp",
     "pa_stream_connect_record": "ipspi",
     "pa_stream_connect_playback": "ipspipp",
+    "pa_stream_disconnect": "ip",
+    "pa_stream_unref": "-p",
     "pa_stream_get_state": "ip",
     "pa_stream_peek": "ippp",
     "pa_stream_drop": "ip",

@@ -1,11 +1,12 @@
 """ALSA's devices, through sounddevice, each at its own rate."""
 
+import importlib
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from pwwd.platform.sound.alertness import Alertness
-from pwwd.platform.sound.devices import BLOCK_SECONDS, QUIET_BLOCK_SECONDS, Device, Unavailable
+from pwwd.platform.sound.devices import BLOCK_SECONDS, Device, Unavailable
 
 # A plug-in such as `default` claims at least this many channels, whatever lies behind it.
 _PLUG_IN_CHANNELS = 32
@@ -18,6 +19,7 @@ class NoPortAudio(Unavailable):
 def devices(channel: int | None = None) -> list[Device]:
     """As they are now. A plug-in is given two channels, or enough to reach `channel`."""
     sounddevice = _fresh_library()
+    alsa = next((api for api in sounddevice.query_hostapis() if api["name"] == "ALSA"), None)
     return [
         Device(
             info["name"],
@@ -25,15 +27,16 @@ def devices(channel: int | None = None) -> list[Device]:
             count if count < _PLUG_IN_CHANNELS else min(count, max(2, (channel or 0) + 1)),
             round(info["default_samplerate"]),
             on_server=False,
-            default=index == sounddevice.default.device[0],
+            default=index == alsa["default_input_device"],
             bluetooth="bluealsa" in info["name"],
         )
         for index, info in enumerate(sounddevice.query_devices())
-        if (count := info["max_input_channels"])
+        # Newer releases list the sound server's sources too, with no word of which are monitors.
+        if alsa and index in alsa["devices"] and (count := info["max_input_channels"])
     ]
 
 
-def record(device: Device, alertness: Alertness) -> Iterator[bytes]:
+def record(device: Device) -> Iterator[bytes]:
     """Open `device` now."""
     import sounddevice
 
@@ -55,18 +58,7 @@ def record(device: Device, alertness: Alertness) -> Iterator[bytes]:
             "or choose another from `pwwd devices`"
         ) from None
 
-    def blocks() -> Iterator[bytes]:
-        audio = b""
-        while True:
-            audio += bytes(stream.read(frames)[0])
-            if (
-                alertness.alert
-                or len(audio) > QUIET_BLOCK_SECONDS * device.rate * 2 * device.channels
-            ):
-                yield audio
-                audio = b""
-
-    return blocks()
+    return iter(lambda: bytes(stream.read(frames)[0]), b"")
 
 
 def play(samples: bytes, rate: int) -> None:
@@ -75,12 +67,18 @@ def play(samples: bytes, rate: int) -> None:
 
 
 def _fresh_library() -> Any:
-    loaded = "sounddevice" in sys.modules
+    """PortAudio lists devices only as it starts."""
     try:
-        import sounddevice
+        if sounddevice := sys.modules.get("sounddevice"):
+            with suppress(sounddevice.PortAudioError):  # Its last start may have failed.
+                sounddevice._terminate()
+            sounddevice._initialize()
+        return importlib.import_module("sounddevice")
     except OSError:
         raise NoPortAudio("PortAudio is missing: run `sudo apt install libportaudio2`") from None
-    if loaded:  # PortAudio lists devices only as it starts.
-        sounddevice._terminate()
-        sounddevice._initialize()
-    return sounddevice
+    except Exception as error:  # PortAudioError, whose class a failed import takes with it.
+        # Newer releases do not start at all without a sound server.
+        raise NoPortAudio(
+            f"no microphone ({error}): start the sound server, "
+            "or pipe `arecord -f S16_LE -r 16000` into `pwwd --input -`"
+        ) from None

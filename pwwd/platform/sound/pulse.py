@@ -5,15 +5,13 @@ array's channels into ALSA's layout, and it moves the stream to another source w
 """
 
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from ctypes import byref
-from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 from pwwd.platform.sound import libpulse
-from pwwd.platform.sound.alertness import Alertness
-from pwwd.platform.sound.devices import BLOCK_SECONDS, Device, Unavailable
-from pwwd.platform.sound.libpulse import DEFAULT, BufferAttr, ChannelMap, SampleSpec
+from pwwd.platform.sound.devices import BLOCK_SECONDS, Device, Output, Unavailable
+from pwwd.platform.sound.libpulse import DEFAULT, NO_INDEX, BufferAttr, ChannelMap, SampleSpec
 
 # The server resamples without buffering, where soxr would hold back 30 ms.
 RATE = 16_000
@@ -30,15 +28,49 @@ def connect() -> Server | None:
     return None
 
 
+class _Source(NamedTuple):
+    number: int
+    module: int
+    channel_map: ChannelMap
+
+
+class Stream:
+    """An open source."""
+
+    def __init__(self, pointer: int) -> None:
+        self._pa, self._pointer = libpulse.load(), pointer
+
+    @property
+    def alive(self) -> bool:
+        return bool(self._pa.pa_stream_get_state(self._pointer) == libpulse.STREAM_READY)
+
+    def read(self) -> bytes:
+        """What `Server.receive` has brought since the last call."""
+        data, size, parts = ctypes.c_void_p(), ctypes.c_size_t(), []
+        arguments = self._pointer, byref(data), byref(size)
+        while self._pa.pa_stream_peek(*arguments) == 0 and size.value:
+            parts.append(ctypes.string_at(data, size.value) if data else bytes(size.value))
+            self._pa.pa_stream_drop(self._pointer)
+        return b"".join(parts)
+
+    def close(self) -> None:
+        self._pa.pa_stream_disconnect(self._pointer)
+        self._pa.pa_stream_unref(self._pointer)
+
+
 class Server:
+    """`changed` is set when a source or a default changes, and cleared by `devices`."""
+
     def __init__(self) -> None:
         self._pa = pa = libpulse.load()
         self._loop = pa.pa_mainloop_new()
         self._context = pa.pa_context_new(pa.pa_mainloop_get_api(self._loop), b"pwwd")
-        self._channel_maps: dict[str, ChannelMap] = {}
-        self._changed = Event()
-        self._on_event = libpulse.OnEvent(lambda *_: self._changed.set())
-        self.connected = pa.pa_context_connect(self._context, None, 0, None) == 0 and self._reach(
+        self._sources: dict[str, _Source] = {}
+        self._default_monitor: str | None = None
+        self.changed = False
+        self._on_event = libpulse.OnEvent(lambda *_: setattr(self, "changed", True))
+        refused = pa.pa_context_connect(self._context, None, libpulse.NO_AUTOSPAWN, None)
+        self.connected = not refused and self._reach(
             libpulse.CONTEXT_READY, lambda: pa.pa_context_get_state(self._context)
         )
         if self.connected:
@@ -53,55 +85,55 @@ class Server:
 
     def devices(self) -> list[Device]:
         """Microphones first, then monitors."""
-        defaults: list[bytes] = []
+        self.changed, self._default_monitor = False, None
+        defaults: dict[str, bytes] = {}
         found: list[Device] = []
 
         def note_server(_: int, info: Any, __: int) -> None:
             if info:
-                defaults.append(info.contents.default_source_name)
+                defaults["source"] = info.contents.default_source_name
+                defaults["sink"] = info.contents.default_sink_name
 
         def note_source(_: int, info: Any, *__: int) -> None:
             if info:
-                found.append(self._device(info.contents, info.contents.name in defaults))
+                source = info.contents
+                found.append(self._device(source, source.name == defaults.get("source")))
+                if found[-1].monitor and source.monitor_of_sink_name == defaults.get("sink"):
+                    self._default_monitor = found[-1].name
 
         on_server, on_source = libpulse.OnServer(note_server), libpulse.OnSource(note_source)
         self._complete(self._pa.pa_context_get_server_info(self._context, on_server, None))
         self._complete(self._pa.pa_context_get_source_info_list(self._context, on_source, None))
         return sorted(found, key=lambda device: device.monitor)
 
-    def record(
-        self, device: Device, alertness: Alertness, wanted: Callable[[], bool]
-    ) -> Iterator[bytes]:
-        """Open `device` now. The blocks end when it goes, or a change leaves it not `wanted`."""
-        pa = self._pa
-        stream = self._new_stream(RATE, self._channel_maps[device.name])
-        block = round(RATE * BLOCK_SECONDS) * 2 * device.channels
-        buffering = BufferAttr(DEFAULT, DEFAULT, DEFAULT, DEFAULT, block)
-        flags = libpulse.DONT_MOVE | libpulse.ADJUST_LATENCY
-        name = device.name.encode()
-        self._start(stream, pa.pa_stream_connect_record(stream, name, byref(buffering), flags))
+    def output(self, microphone: Device) -> Output:
+        """The default output's monitor, as of the last call of `devices`."""
+        if not (monitor := self._default_monitor):
+            return Output(why_not="the sound server has no output")
+        if microphone.name == monitor or self._feeds(monitor, microphone.name):
+            # Whoever wires the output to the input wants it heard.
+            return Output(why_not="this input is a copy of the output, so that is what it hears")
+        return Output(monitor)
 
-        def blocks() -> Iterator[bytes]:
-            audio = b""
-            while pa.pa_stream_get_state(stream) == libpulse.STREAM_READY:
-                alertness.rest()
-                pa.pa_mainloop_iterate(self._loop, True, None)
-                while pa.pa_mainloop_iterate(self._loop, False, None) > 0:
-                    pass
-                while self._changed.is_set():
-                    self._changed.clear()
-                    if not wanted():
-                        return
-                audio += b"".join(self._arrived(stream))
-                if whole := len(audio) // block * block:  # The engine can do nothing with less.
-                    yield audio[:whole]
-                    audio = audio[whole:]
+    def record(self, device: Device) -> Stream:
+        return self._record(device.name, self._sources[device.name].channel_map, b"Wake word", 0)
 
-        return blocks()
+    def record_monitor(self, name: str) -> Stream:
+        """In stereo, since each speaker has an echo of its own. It lets the output sleep."""
+        stereo = ChannelMap(2, (libpulse.FRONT_LEFT, libpulse.FRONT_RIGHT))
+        return self._record(name, stereo, b"Echo reference", libpulse.DONT_INHIBIT_AUTO_SUSPEND)
+
+    def receive(self, *, wait: bool) -> None:
+        """Takes in all that the server has sent. With `wait`, at least something."""
+        iterate, loop = self._pa.pa_mainloop_iterate, self._loop
+        if wait:
+            iterate(loop, True, None)
+        while iterate(loop, False, None) > 0:
+            pass
 
     def play(self, samples: bytes, rate: int) -> None:
         pa = self._pa
-        stream = self._new_stream(rate, ChannelMap(1))
+        stream = self._new_stream(b"Wake word", rate, ChannelMap(1))
         buffering = byref(BufferAttr(DEFAULT, len(samples), DEFAULT, DEFAULT, DEFAULT))
         flags = libpulse.ADJUST_LATENCY
         self._start(
@@ -111,26 +143,50 @@ class Server:
         self._complete(pa.pa_stream_drain(stream, None, None))
 
     def _device(self, source: libpulse.SourceInfo, default: bool) -> Device:
-        name = source.name.decode()
-        self._channel_maps[name] = ChannelMap.from_buffer_copy(source.channel_map)
-        bus = self._pa.pa_proplist_gets(source.proplist, b"device.bus")
+        name, channel_map = source.name.decode(), ChannelMap.from_buffer_copy(source.channel_map)
+        self._sources[name] = _Source(source.index, source.owner_module, channel_map)
+        bus, master = (
+            self._pa.pa_proplist_gets(source.proplist, key) or b""
+            for key in (b"device.bus", b"device.master_device")
+        )
         return Device(
             name,
             (source.description or b"").decode(),
-            source.channel_map.channels,
+            channel_map.channels,
             RATE,
             on_server=True,
             default=default,
-            monitor=source.monitor_of_sink != libpulse.NO_INDEX,
-            bluetooth=bus == b"bluetooth" or name.startswith("bluez"),
+            monitor=source.monitor_of_sink != NO_INDEX,
+            # A filter on a headset's microphone holds it open just the same.
+            bluetooth=bus == b"bluetooth" or b"bluez" in (source.name[:5], master[:5]),
             muted=bool(source.mute),
         )
 
-    def _new_stream(self, rate: int, channel_map: ChannelMap) -> int:
+    def _feeds(self, monitor: str, microphone: str) -> bool:
+        """Whether the module that makes `microphone` records from `monitor`, as a remap does."""
+        recorders = set()
+
+        def note(_: int, info: Any, *__: int) -> None:
+            if info and info.contents.owner_module != NO_INDEX:
+                recorders.add((info.contents.owner_module, info.contents.source))
+
+        callback = libpulse.OnRecorder(note)
+        ask = self._pa.pa_context_get_source_output_info_list
+        self._complete(ask(self._context, callback, None))
+        return (self._sources[microphone].module, self._sources[monitor].number) in recorders
+
+    def _record(self, name: str, channel_map: ChannelMap, title: bytes, flags: int) -> Stream:
+        stream = self._new_stream(title, RATE, channel_map)
+        block = round(RATE * BLOCK_SECONDS) * 2 * channel_map.channels
+        buffering = byref(BufferAttr(DEFAULT, DEFAULT, DEFAULT, DEFAULT, block))
+        flags |= libpulse.DONT_MOVE | libpulse.ADJUST_LATENCY
+        connect = self._pa.pa_stream_connect_record
+        self._start(stream, connect(stream, name.encode(), buffering, flags))
+        return Stream(stream)
+
+    def _new_stream(self, title: bytes, rate: int, channel_map: ChannelMap) -> int:
         layout = SampleSpec(libpulse.SIGNED_16_BIT, rate, channel_map.channels)
-        stream = self._pa.pa_stream_new(
-            self._context, b"Wake word", byref(layout), byref(channel_map)
-        )
+        stream = self._pa.pa_stream_new(self._context, title, byref(layout), byref(channel_map))
         if not stream:
             raise Unavailable("the sound server has stopped: start it")
         return int(stream)
@@ -140,12 +196,6 @@ class Server:
             libpulse.STREAM_READY, lambda: self._pa.pa_stream_get_state(stream)
         ):
             raise Unavailable("the sound server will not open the device: plug it in again")
-
-    def _arrived(self, stream: int) -> Iterator[bytes]:
-        data, size = ctypes.c_void_p(), ctypes.c_size_t()
-        while self._pa.pa_stream_peek(stream, byref(data), byref(size)) == 0 and size.value:
-            yield ctypes.string_at(data, size.value) if data else bytes(size.value)  # Or a hole.
-            self._pa.pa_stream_drop(stream)
 
     def _reach(self, ready: int, state: Callable[[], int]) -> bool:
         """libpulse numbers its states in order: the steps up to `ready`, then the failures."""

@@ -1,4 +1,4 @@
-"""What the capture child and its parent write to each other."""
+"""What the capture child writes to its parent."""
 
 import enum
 import struct
@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 from pwwd.platform import clock
 
-# From the parent: send each block at once, or gather blocks while the room is quiet.
-ALERT, QUIET = b"a", b"q"
-
 _HEADER = struct.Struct("=BId")
 
 
 class Kind(enum.IntEnum):
-    AUDIO = 0  # Interleaved 16-bit samples.
-    OPENED = 1  # A `Device`, as JSON.
-    DEVICES = 2  # A list of them.
-    PROBLEM = 3  # A line for the user.
+    AUDIO = 0  # Interleaved 16-bit samples. One is sent each time that the parent's timer expires.
+    REFERENCE = 1  # What the speakers played during the next AUDIO: 16 kHz 16-bit stereo.
+    OPENED = 2  # A `Device`, as JSON.
+    OUTPUT = 3  # An `Output`, as JSON, whenever the reference's source changes.
+    DEVICES = 4  # A list of `Device`s.
+    PROBLEM = 5  # A line for the user.
 
 
 class Message(NamedTuple):
