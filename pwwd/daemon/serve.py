@@ -14,8 +14,8 @@ from pww.errors import PwwError
 from pwwd.config import Flags
 from pwwd.errors import ConfigError
 from pwwd.platform.log import set_up_logging
-from pwwd.platform.notify import Notifier
 from pwwd.platform.signals import Signals
+from pwwd.platform.systemd import Notifier
 from pwwd.sources.wyoming.connections import ACCEPT_WAIT_SECONDS, Connections
 from pwwd.sources.wyoming.endpoint import LOCAL_CLIENT, STDIO, listening_at, uri_of
 from pwwd.sources.wyoming.service import Service
