@@ -19,7 +19,8 @@ phrases:
     # Seconds after it is heard in which it cannot fire again.
     # refractory: 1.0
 
-    # Run the command even while the screen is locked. Anyone in earshot can say the phrase.
+    # Run the command even while the screen is locked or you are logged out.
+    # Anyone in earshot can say the phrase.
     # when_locked: false
 
     # Record what is said next, and give the command that WAV file as $PWWD_RECORDING.

@@ -21,3 +21,7 @@ class Refused(PwwError):
 
 class ServiceError(PwwError):
     """The systemd unit could not be installed or removed."""
+
+
+class JournalError(PwwError):
+    """The journal cannot be used, or does not hold what was asked for."""

@@ -1,8 +1,6 @@
 """The `pwwd` command."""
 
 import os
-import resource
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +8,7 @@ import click
 
 from pww.cli._common import Commands, run
 from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
+from pwwd.platform import forbid_core_dumps
 
 SECTIONS = {
     "Set it up": ("init", "install-service", "serve"),
@@ -77,16 +76,8 @@ def pwwd(flags: Flags, recording: str | None, as_json: bool) -> None:
         listen(flags, as_json=as_json)
 
 
-def _forbid_core_dumps() -> None:
-    """A core dump would hold what the microphone has just heard. Children inherit both settings."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    # The kernel ignores that limit when it pipes dumps to a crash reporter: leave memory out.
-    with suppress(OSError):
-        Path("/proc/self/coredump_filter").write_text("0")
-
-
 def main() -> None:
-    _forbid_core_dumps()
+    forbid_core_dumps()
     # NumPy would start a thread a core, to spin and never be used. This bypasses `os.environ`,
     # so commands do not inherit it.
     os.putenv("OPENBLAS_NUM_THREADS", "1")

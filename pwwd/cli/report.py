@@ -4,20 +4,18 @@ from typing import Any
 
 import click
 
-from pwwd.cli._journal import selection_options, unexpired_clips
+from pwwd.cli._journal import days_option, selection_options, unexpired_clips
 from pwwd.config import Flags
+from pwwd.errors import JournalError
 from pwwd.platform import paths
-from pwwd.platform.files import write_atomically
-from pwwd.sinks.journal import JournalError, wording
-from pwwd.sinks.journal.queries import Selection, Tally, viewing
-from pwwd.sinks.journal.rates import Section, rate, sections
+from pwwd.platform.paths import write_atomically
+from pwwd.sinks.journal.report import Section, as_text, rate, sections
+from pwwd.sinks.journal.store import Tally, viewing
 
 
 @click.command("report")
 @selection_options
-@click.option(
-    "--days", type=click.IntRange(1, 36_500), metavar="N", help="Only the last N days; 1 is today."
-)
+@days_option
 @click.option(
     "--html",
     "page_path",
@@ -38,7 +36,7 @@ def command(
 
     A detection is false if it came during `soak`, or once `wrong` or `review` has marked it.
     """
-    with viewing(paths.state_folder(), Selection(phrase, client, days)) as view:
+    with viewing(paths.state_folder(), phrase, client, days) as view:
         found = sections(view.tallies())
         if page_path:
             from pwwd.sinks.journal.page import Page
@@ -48,7 +46,7 @@ def command(
         for section in found:
             click.echo(json.dumps(_facts(section)))
     elif found:
-        click.echo("\n\n".join(map(wording.as_text, found)))
+        click.echo("\n\n".join(map(as_text, found)))
     elif phrase or client or days:
         click.echo("Nothing in the journal matches. Plain `pwwd report` shows all of it.")
     else:
@@ -73,7 +71,9 @@ def _write_private(path: Path, content: bytes) -> None:
 
 def _facts(section: Section) -> dict[str, Any]:
     parts = [setup._asdict() | _figures(tally) for setup, tally in section.parts.items()]
-    names = {"phrase": section.phrase, "model": section.model, "mode": section.mode}
+    names = {
+        name: getattr(section.setup, name) for name in ("phrase", "model", "mode", "sensitivity")
+    }
     return names | _figures(section.total) | {"parts": parts}
 
 

@@ -10,13 +10,11 @@ from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
 from pwwd.control.claim import claim
 from pwwd.control.client import Daemon, commands_held, running
 from pwwd.control.pause import Pause
-from pwwd.errors import ControlError
+from pwwd.errors import ControlError, JournalError
 from pwwd.platform import clock, paths
 from pwwd.platform.signals import until_stopped
-from pwwd.sinks.journal import JournalError, wording
-from pwwd.sinks.journal.queries import Selection, Tally, viewing
-from pwwd.sinks.journal.rates import sections
-from pwwd.sinks.journal.records import Setup
+from pwwd.sinks.journal.report import as_text, sections, span
+from pwwd.sinks.journal.store import Setup, Tally, viewing
 
 if TYPE_CHECKING:
     from pwwd.daemon.live import Listener
@@ -83,8 +81,11 @@ def _soak_microphone(flags: Flags, seconds: float) -> None:
         if listener.seconds_heard >= seconds or clock.now() > latest_end:
             listener.stop()
 
-    if fault := listen(flags, purpose="soak", on_turn=stop_when_done).journal.fault:
+    listener = listen(flags, purpose="soak", on_turn=stop_when_done)
+    if fault := listener.journal.fault:
         raise JournalError(fault)
+    if listener.seconds_dead >= 1:
+        click.echo(f"Not counted: {span(listener.seconds_dead)} of a muted or dead microphone.")
 
 
 def _soak_clients(servers: Sequence[Daemon], seconds: float) -> None:
@@ -99,7 +100,7 @@ def _soak_clients(servers: Sequence[Daemon], seconds: float) -> None:
 
 
 def _soaked() -> dict[Setup, Tally]:
-    with viewing(paths.state_folder(), Selection()) as view:
+    with viewing(paths.state_folder()) as view:
         return {setup: tally for setup, tally in view.tallies().items() if setup.soak}
 
 
@@ -107,8 +108,10 @@ def _summarise(before: dict[Setup, Tally], after: dict[Setup, Tally]) -> None:
     changed = {setup: tally for setup, tally in after.items() if tally != before.get(setup)}
     gained = {setup: tally - before.get(setup, Tally()) for setup, tally in changed.items()}
     for section in sections(gained):
-        click.echo(f"\n{wording.as_text(section)}")
+        click.echo(f"\n{as_text(section)}")
     if not gained:
-        click.echo("No audio was heard, so nothing was measured.")
-    elif any(tally.false for tally in gained.values()):
-        click.echo("\n`pwwd tune` proposes a sensitivity that removes them.")
+        raise JournalError(
+            "no sound came in, so nothing was measured: unmute the microphone, or run `pwwd doctor`"
+        )
+    if any(tally.false for tally in gained.values()):
+        click.echo("\n`pwwd tune` proposes a sensitivity.")

@@ -18,7 +18,7 @@ from pww.resources import bundled
 from pwwd.config.file import compose, entries, parse_settings, read_text
 from pwwd.config.settings import PhraseSettings, phrase_key
 from pwwd.errors import ConfigError
-from pwwd.platform.files import write_atomically, write_new
+from pwwd.platform.paths import write_atomically, write_new
 
 type Value = float | str | tuple[str, ...]
 _BOM = "\ufeff"

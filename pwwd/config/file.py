@@ -20,6 +20,7 @@ from ruamel.yaml.reader import Reader, ReaderError
 from ruamel.yaml.scanner import Scanner
 
 from pww.errors import PhraseError
+from pww.text.languages import language_code
 from pww.text.phrase import MOST_PHRASES
 from pwwd.config.settings import (
     NOT_A_KEY,
@@ -226,6 +227,11 @@ def _value(kind: Any, node: Node, key: str) -> Any:
         raise _wrong_type(node, key, "text or a list" if takes_list else "text")
     if any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in node.value):
         raise Mistake(node, f"{key!r} holds an escape that is no character: remove it")
+    if key == "language":
+        try:
+            language_code(node.value)
+        except PhraseError as error:
+            raise Mistake(node, str(error)) from None
     return node.value if str in kinds else (node.value,)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
+from pww.text.languages import DEFAULT_LANGUAGE
 from pww.text.phrase import DEFAULT_REFRACTORY, DEFAULT_SENSITIVITY, LONGEST_REFRACTORY, Phrase
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ class PhraseSettings:
     sentences: tuple[SentenceSettings, ...] = ()
 
     def to_phrase(self) -> Phrase:
-        return Phrase(self.phrase, self.phones, self.sensitivity, self.refractory)
+        language = self.language or DEFAULT_LANGUAGE
+        return Phrase(self.phrase, self.phones, self.sensitivity, self.refractory, language)
 
 
 @dataclass(frozen=True)

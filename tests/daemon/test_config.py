@@ -58,8 +58,8 @@ def test_anchors_can_share_settings(path):
 
 def test_a_phrase_has_its_own_language_or_the_file_s_unless_a_flag_says(path):
     def languages(**flags):
-        text = "language: es\nphrases: [hola casa, {phrase: hallo haus, language: de}]"
-        return [item.language for item in load(path, text, **flags).phrases]
+        text = "language: es\nphrases: [hola casa, {phrase: hallo haus, language: de-AT}]"
+        return [item.language for item in load(path, text, **flags).to_phrases()]
 
     assert languages() == ["es", "de"]
     assert languages(language="fr") == ["fr", "fr"]
@@ -116,6 +116,7 @@ lists:
         ("phrases:\n- phrase: a b\n  sentences:\n  - say: {x}", "line 4.*quote text"),
         ("phrases:\n- phrase: a b\n  sentences:\n  - {say: a, line: 1}", "line 4.*unknown key"),
         ("phrases:\n- phrase: a b\n  lists: {}", "line 3.*top level"),
+        ("phrases: [a b]\nlanguage: klingon", "line 2.*klingon"),
         ("lists:\n  a: []", "line 2.*'a' must be a list"),
         ("lists:\n  a: {from: 2, to: 1}", "line 2.*no smaller"),
         ("lists:\n  a-b: [x]", "line 2.*a list's name"),

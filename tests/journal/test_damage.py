@@ -8,12 +8,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pww import Detector
 from pww.errors import PwwError
-from pwwd.sinks.journal import JournalError, Limits, Recorder
-from pwwd.sinks.journal.database import FILE_NAME
-from pwwd.sinks.journal.records import Entry, Setup
-from tests.journal.support import PHRASE, fill, total
+from pwwd.config import Settings
+from pwwd.sinks.journal import Journal, JournalError
+from pwwd.sinks.journal.store import FILE_NAME, Entry, Setup
+from tests.journal.support import fill, second, total
 
 fuzz = settings(
     max_examples=40,
@@ -32,7 +31,7 @@ VALUES = st.one_of(
 )
 
 
-class Journal:
+class Sound:
     def __init__(self, home):
         fill(home.state, [(-7.5, "false")], at=1.7e9, client="hall", soak=True)
         fill(home.state, [(-9.5, "false"), (-2.5, "true"), (-4.5, None)], at=1.701e9)
@@ -42,11 +41,12 @@ class Journal:
 
 @pytest.fixture
 def journal(home):
-    return Journal(home)
+    return Sound(home)
 
 
 def read_every_way(home):
-    for args in (("report", "--html", str(home.path / "page.html")), ("tune",), ("wrong",)):
+    page = str(home.path / "page.html")
+    for args in (("report", "--html", page), ("tune",), ("history",), ("wrong",)):
         try:
             home.invoke(*args)
         except PwwError as error:
@@ -85,7 +85,7 @@ def test_changed_values(home, journal, cell, value):
     [
         (lambda sound: b"not a database" * 100, "damaged"),
         (lambda sound: sound.replace(b"CREATE TABLE days", b"CREATE \x80ABLE days"), "damaged"),
-        (lambda sound: sound[:60] + (2).to_bytes(4, "big") + sound[64:], "format 2.*upgrade"),
+        (lambda sound: sound[:60] + (3).to_bytes(4, "big") + sound[64:], "format 3.*upgrade"),
     ],
 )
 def test_an_unusable_journal_is_named_and_left_alone(home, journal, change, complaint):
@@ -93,10 +93,10 @@ def test_an_unusable_journal_is_named_and_left_alone(home, journal, change, comp
     path.write_bytes(content)
     with pytest.raises(JournalError, match=complaint):
         home.invoke("report")
-    with Recorder(home.state, Limits()) as recorder:
-        recorder.stream().heard(np.zeros(16000, np.int16), Detector([PHRASE], verify=False), [])
-        recorder.flush()
-        assert recorder.fault
+    with Journal(Settings(), folder=home.state) as writer:
+        writer.handle(second())
+        writer.flush()
+        assert writer.fault
         assert path.read_bytes() == content
         path.unlink()
     assert total(home.state).seconds == 1

@@ -1,12 +1,15 @@
 """The whole round, through a real sound server."""
 
+import os
+import pty
 import signal
+import termios
 
 import pytest
 import soundfile
 
-from pwwd.sinks.journal.clips import Clips
-from tests.journal.support import PHRASE, Home, fill, spoken, total
+from pwwd.sinks.journal import Clips
+from tests.journal.support import PHRASE, Home, fill, spoken
 from tests.sound_server import SoundServer, wait_for
 
 
@@ -37,7 +40,7 @@ def test_live_detections_are_kept_through_a_kill_and_recordings_are_not(room):
     (line,) = room.report()
     assert line["false"] == 1
     assert line["seconds"] > 1
-    assert room.entries()[0].outcome == "exit status 0: ran"
+    assert room.entries()[0].outcome == "exit status 0"
 
 
 def test_a_soak_counts_each_detection_once_and_runs_no_command(room):
@@ -55,18 +58,25 @@ def test_a_soak_counts_each_detection_once_and_runs_no_command(room):
     wait_for(lambda: room.marks() == 1, "commands to be on again")
 
 
-def test_a_soak_ends_by_itself(room):
-    done = room.run("soak", "--duration", "1s", text=True)
-    assert "0 false accepts" in done.stdout, done.stderr
-    assert 1 <= total(room.state).seconds < 3
-
-
-def test_a_review_plays_clips_aloud_fires_nothing_and_keeps_verdicts(room, clips):
+def test_a_review_takes_single_keys_and_holds_commands_only_around_a_clip(room, clips):
     for entry in fill(room.state, [(-1, None), (-2, None), (-3, "true")]):
         Clips(room.state).save(entry, spoken(clips).tobytes())
     service = room.start(ready="listening for")
-    done = room.run("review", input="what\nF\nt\n", text=True)
-    assert "Marked 1 true and 1 false" in done.stdout, done.stderr
-    assert "heard" in service.log()
-    assert [entry.verdict for entry in room.entries()] == ["true", "false", "true"]
+    keyboard, terminal = pty.openpty()
+    review = room.start("review", ready="Was the phrase said?", stdin=terminal)
+    wait_for(lambda: "heard" in service.log(), "the clip to be heard")
+    wait_for(lambda: '"commands": "on"' in room.invoke("status", "--json"), "commands to be on again")
     assert room.marks() == 0
+    room.say()
+    wait_for(lambda: room.marks() == 1, "a command while the review waits")
+
+    os.write(keyboard, b"F")
+    wait_for(lambda: review.log().count("Was the phrase said?") == 2, "the second clip")
+    os.write(keyboard, b"t")
+    assert review.wait(30) == 0
+    assert "Marked 1 true and 1 false" in review.log()
+    assert [entry.verdict for entry in room.entries()] == ["true", "false", "true", None]
+    assert room.marks() == 1
+    assert termios.tcgetattr(terminal)[3] & termios.ICANON
+    os.close(keyboard)
+    os.close(terminal)

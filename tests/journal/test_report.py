@@ -1,15 +1,15 @@
 import base64
+import re
 import time
 from html.parser import HTMLParser
 
 import pytest
 
-from pwwd.sinks.journal import JournalError
-from pwwd.sinks.journal.changes import set_outcome
-from pwwd.sinks.journal.clips import Clips
-from pwwd.sinks.journal.database import writing
-from pwwd.sinks.journal.rates import poisson_interval
-from tests.journal.support import fill
+from pww.model.thresholds import thresholds_of
+from pww.text.phrase import Phrase
+from pwwd.sinks.journal.report import poisson_interval
+from pwwd.sinks.journal.store import Clips, writing
+from tests.journal.support import PHRASE, fill
 
 HOSTILE = '"><script>alert(1)</script><img src=x>{{7*7}}'
 
@@ -44,12 +44,11 @@ def test_the_rate_counts_false_ones_and_owns_up_to_the_unjudged(home):
     assert "With the 2 unjudged it could be 3.00 per hour" in printed
 
 
-def test_phrases_models_and_modes_are_kept_apart(home):
-    for hours, changed in enumerate(
-        [{}, {"phrase": "computer"}, {"model": "old"}, {"mode": "engine"}], 1
-    ):
+def test_phrases_models_modes_and_sensitivities_are_kept_apart(home):
+    others = {"phrase": "computer", "model": "old", "mode": "engine", "sensitivity": 1}
+    for hours, changed in enumerate([{}, *({name: value} for name, value in others.items())], 1):
         fill(home.state, [(-1, "false")] * 12, hours, **changed)
-    assert sorted(line["false_per_hour"] for line in home.report()) == [3, 4, 6, 12]
+    assert sorted(line["false_per_hour"] for line in home.report()) == [2.4, 3, 4, 6, 12]
 
 
 def test_a_report_can_be_narrowed(home):
@@ -69,8 +68,8 @@ def test_an_empty_journal_gives_no_rate(home):
 
 def test_the_page_is_private_self_contained_and_keeps_text_as_text(home):
     first, _ = fill(home.state, [(-1, "false"), (-5, "true")], phrase=HOSTILE, client=HOSTILE)
-    with writing(home.state) as database:
-        set_outcome(database, first, "exit status 1: <b>no</b>")
+    with writing(home.state) as transaction:
+        transaction.update(first, outcome="not run: <b>no</b>")
     Clips(home.state).save(first, b"\1\2" * 100)
     path = home.path / "page.html"
     path.touch(0o644)
@@ -92,16 +91,24 @@ def test_the_page_is_private_self_contained_and_keeps_text_as_text(home):
     assert wav == Clips(home.state).read(first)
 
 
-def test_wrong_marks_the_last_to_arrive_whatever_the_clock_said(home):
-    with pytest.raises(JournalError, match="no live detection"):
-        home.invoke("wrong")
-    fill(home.state, [(-1, None)] * 2, client="hall")
-    fill(home.state, [(-1, None)], at=time.time() - 3600)
+def test_the_page_has_a_summary_and_each_sensitivity_its_own_chart_and_threshold(home):
+    threshold = thresholds_of(Phrase(PHRASE), True).at
+    for sensitivity, count in ((0.3, 1), (0.9, 8)):
+        heard = [(threshold(0.2), "true"), *[(threshold(sensitivity - 0.01), "false")] * count]
+        fill(home.state, heard, hours=2, sensitivity=sensitivity)
+    fill(home.state, [(-1, None)], model="old")
+    home.invoke("report", "--html", str(path := home.path / "page.html"))
 
-    def verdicts_after(*args):
-        home.invoke("wrong", *args)
-        return [entry.verdict for entry in home.entries()]
-
-    assert verdicts_after() == verdicts_after() == [None, None, "false"]
-    assert verdicts_after("--client", "hall") == [None, "false", "false"]
-    assert verdicts_after("--undo") == [None, "false", None]
+    page = Parsed(path)
+    summary = " ".join(page.text.split()).partition("Summary")[2].partition(" at sensitivity")[0]
+    assert "12 detections: 9 false, 2 true and 1 unjudged" in summary
+    assert "0.3 2.0 h1100.500" in summary
+    assert "0.9 2.0 h1804.00" in summary
+    assert "earlier model" in summary
+    assert re.findall(r"threshold (-?[\d.]+)", page.text) == [
+        f"{threshold(sensitivity):.2f}" for sensitivity in (0.3, 0.9)
+    ]
+    chart = [attrs for tag, attrs in page.tags if tag in ("rect", "path")]
+    line = next(float(a["d"][1:].split()[0]) for a in chart if a["class"] == "threshold")
+    true_bar = next(float(a["x"]) for a in chart if a["class"] == "true")
+    assert 44 < line < true_bar

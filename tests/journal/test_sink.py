@@ -9,54 +9,46 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from pww import Detection, Detector
 from pww.text.phrase import Phrase
-from pwwd.sinks.journal import Limits, Recorder, changes
-from pwwd.sinks.journal.clips import Clips
-from pwwd.sinks.journal.database import FILE_NAME, writing
-from tests.journal.support import PHRASE, ROOT, entries, fill, spoken, total
+from pwwd.config import ClipSettings, PhraseSettings, SentenceSettings, Settings
+from pwwd.pipeline.events import Wake
+from pwwd.pipeline.pipeline import Pipeline
+from pwwd.sinks.journal import Clips, Journal
+from pwwd.sinks.journal.store import FILE_NAME, writing
+from tests.journal.support import PHRASE, ROOT, entries, fill, second, spoken, total, wake
 from tests.sound_server import wait_for
 
-SECOND = np.zeros(16000, np.int16)
 DAY = 86_400
-HEARD = Detection(PHRASE, 1.0, -3.5, 0.8, -20.0, -7.25)
 
 
-@pytest.fixture
-def detector():
-    return Detector([PHRASE], verify=False)
+def record(folder, events, **settings):
+    with Journal(Settings(**settings), folder=folder) as journal:
+        for event in events:
+            journal.handle(event)
 
 
-def record(folder, limits, detector, audio):
-    found = []
-    with Recorder(folder, limits) as recorder, recorder.stream() as stream:
-        for start in range(0, len(audio), 1280):
-            block = audio[start : start + 1280]
-            detections = detector.process(block)
-            stream.heard(block, detector, detections)
-            found += detections
-        recorder.command_ended(found[0], "exit status 0")
-    return found
+def events_of(audio):
+    pipeline = Pipeline(Settings((PhraseSettings(PHRASE),), verify=False))
+    blocks = np.split(audio, range(1280, len(audio), 1280))
+    return [event for block in blocks for event in pipeline.process(block)]
 
 
-def test_a_detection_is_kept_with_its_listening_time_and_no_audio(tmp_path, clips, detector):
+def test_a_detection_is_kept_with_its_listening_time_and_no_audio(tmp_path, clips):
     audio = spoken(clips)
-    (heard,) = record(tmp_path, Limits(), detector, audio)
+    events = events_of(audio)
+    record(tmp_path, events)
+    (heard,) = [event.detection for event in events if isinstance(event, Wake)]
     (entry,) = entries(tmp_path)
-    assert entry[2:8] == (
-        *(heard.score, heard.engine_score, heard.duration, heard.level_db),
-        *(None, "exit status 0"),
-    )
-    assert entry.setup[:5] == (PHRASE, "", 0.5, detector.model_id, "engine")
+    assert entry[2:7] == (heard.score, heard.engine_score, heard.duration, heard.level_db, None)
+    assert entry.setup[:5] == (PHRASE, "", 0.5, events[0].listening.model_id, "engine")
     assert entry.at == pytest.approx(time.time(), abs=60)
     assert total(tmp_path).seconds == pytest.approx(len(audio) / 16000)
     assert [path.name for path in tmp_path.rglob("*")] == [FILE_NAME]
     assert (tmp_path / FILE_NAME).stat().st_mode & 0o077 == 0
 
 
-def test_a_clip_is_private_and_holds_the_phrase_and_little_else(tmp_path, clips, detector):
-    audio = np.pad(spoken(clips), 160_000)
-    record(tmp_path, Limits(save_clips=True), detector, audio)
+def test_a_clip_is_private_and_holds_the_phrase_and_little_else(tmp_path, clips):
+    record(tmp_path, events_of(np.pad(spoken(clips), 160_000)), clips=ClipSettings(save=True))
     path = Clips(tmp_path).path(*entries(tmp_path))
     with wave.open(str(path)) as clip:
         saved = clip.readframes(clip.getnframes())
@@ -65,52 +57,61 @@ def test_a_clip_is_private_and_holds_the_phrase_and_little_else(tmp_path, clips,
     assert (path.stat().st_mode | path.parent.stat().st_mode) & 0o077 == 0
 
 
+def test_it_keeps_the_status_and_the_template_and_no_output(tmp_path):
+    with Journal(Settings(), folder=tmp_path) as journal:
+        journal.handle(second())
+        journal.handle(heard := wake())
+        journal.sentence_matched(heard.detection, SentenceSettings("call {name}"))
+        journal.command_ended(heard.detection, "exit status 1: a secret")
+    assert [(entry.outcome, entry.sentence) for entry in entries(tmp_path)] == [
+        ("exit status 1", "call {name}")
+    ]
+    assert b"secret" not in (tmp_path / FILE_NAME).read_bytes()
+
+
 def test_clips_are_capped_in_size_and_expire_even_with_saving_off(tmp_path):
     clips, made = Clips(tmp_path), fill(tmp_path, [(-1, None)] * 4)
     for entry, days_old in zip(made, (40, 3, 2, 1), strict=True):
         clips.save(entry, bytes(100_000))
         os.utime(clips.path(entry), (0, time.time() - days_old * DAY))
-    Recorder(tmp_path, Limits()).close()
+    record(tmp_path, [])
     assert sorted(clips.ids()) == [2, 3, 4]
-    Recorder(tmp_path, Limits(clips_mb=0.25)).close()
+    record(tmp_path, [], clips=ClipSettings(max_mb=0.25))
     assert sorted(clips.ids()) == [3, 4]
 
 
-def test_time_is_counted_for_the_phrases_and_settings_in_force(tmp_path, detector):
-    with Recorder(tmp_path, Limits()) as recorder, recorder.stream() as stream:
-        stream.heard(SECOND, detector, [])
-        detector.set_phrases([Phrase(PHRASE, sensitivity=0.3), "computer"])
-        stream.heard(SECOND, detector, [])
+def test_time_is_counted_for_the_phrases_in_force_and_not_while_muted(tmp_path):
+    later = second(Phrase(PHRASE, sensitivity=0.3), Phrase("computer"))
+    record(tmp_path, [second(), second(dead=True), later])
     assert total(tmp_path, phrase=PHRASE).seconds == 2
     assert total(tmp_path, phrase="Computer").seconds == 1
 
 
-def test_a_locked_journal_blocks_nobody_and_loses_nothing(tmp_path, detector):
+def test_a_locked_journal_blocks_nobody_and_loses_nothing(tmp_path):
     fill(tmp_path, [], hours=0)
-    with Recorder(tmp_path, Limits()) as recorder, recorder.stream() as stream:
+    with Journal(Settings(), folder=tmp_path) as journal:
         with closing(sqlite3.connect(tmp_path / FILE_NAME)) as other:
             other.execute("BEGIN EXCLUSIVE")
-            for _ in range(50):
-                stream.heard(SECOND, detector, [HEARD])
-            assert recorder.fault is None  # The writer is still in its first wait.
+            for event in [second(), wake()] * 50:
+                journal.handle(event)
+            assert journal.fault is None  # The writer is still in its first wait.
         wait_for(lambda: total(tmp_path).unjudged == 50)
     assert total(tmp_path).seconds == 50
 
 
 WRITER = """
-import resource, sys, types, numpy
+import resource, sys
 from pathlib import Path
-from pww import Detection
-from pww.text.phrase import Phrase
-from pwwd.sinks.journal import Limits, Recorder
+from pwwd.config import ClipSettings, Settings
+from pwwd.sinks.journal import Journal
+from tests.journal.support import second, wake
 
-detector = types.SimpleNamespace(phrases=(Phrase("a b"),), model_id="m", verify=True)
-recorder = Recorder(Path(sys.argv[1]), Limits(save_clips=True, clips_mb=1))
-stream = recorder.stream()
+journal = Journal(Settings(clips=ClipSettings(save=True, max_mb=1)), folder=Path(sys.argv[1]))
 
 def hear():
-    stream.heard(numpy.zeros(16000, "int16"), detector, [Detection("a b", 1, -1, 1, -20, -2)])
-    recorder.flush()
+    journal.handle(second())
+    journal.handle(wake())
+    journal.flush()
 """
 
 
@@ -128,7 +129,8 @@ def test_two_writers_killed_in_mid_write_leave_a_consistent_journal(tmp_path):
             process.kill()
     assert [process.communicate()[1] for process in writers] == ["", ""]
     tally = total(tmp_path)
-    assert tally.seconds == tally.unjudged >= seen
+    # Each writer may have died between a second and its detection.
+    assert seen <= tally.unjudged <= tally.seconds <= tally.unjudged + 2
 
 
 def test_a_full_disk_is_reported_once_and_made_up_for(tmp_path):
@@ -136,10 +138,10 @@ def test_a_full_disk_is_reported_once_and_made_up_for(tmp_path):
 hear()
 resource.setrlimit(resource.RLIMIT_FSIZE, (0, -1))
 for _ in range(5): hear()
-assert recorder.fault
+assert journal.fault
 resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
 hear()
-assert not recorder.fault
+assert not journal.fault
 """
     process = writer(tmp_path, script)
     log = process.communicate(timeout=60)[1]
@@ -155,13 +157,13 @@ def test_the_size_limit_spares_verdicts_and_changes_no_rate(tmp_path):
     selections = ({}, {"client": "c1"}, {"days": 7})
     before = [total(tmp_path, **selection) for selection in selections]
     last = entries(tmp_path)[-1]
-    with writing(tmp_path) as database:
-        changes.prune(database, 0.06)
+    with writing(tmp_path) as transaction:
+        transaction.prune(0.06)
     assert (tmp_path / FILE_NAME).stat().st_size <= 60_000
     assert [total(tmp_path, **selection) for selection in selections] == before
 
-    with writing(tmp_path) as database:
-        changes.prune(database, 0.001)
+    with writing(tmp_path) as transaction:
+        transaction.prune(0.001)
     assert total(tmp_path) == before[0]
     assert total(tmp_path, days=7).false == total(tmp_path, days=7).hours / 8
     assert sum(entry.verdict is not None for entry in entries(tmp_path)) == 122
