@@ -33,7 +33,7 @@ def command(flags: Flags, serve: bool, remove: bool) -> None:
 def _check_config(flags: Flags) -> None:
     """A mistake is easier to see here than in the service's log."""
     if not flags.config and not flags.config_path.exists():
-        from pwwd.config.starter import write_starter
+        from pwwd.config.edit import write_starter
 
         write_starter(flags.config_path)
         click.echo(f"Wrote {flags.config_path}: put your phrases in it, then run `pwwd reload`.")

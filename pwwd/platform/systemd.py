@@ -131,7 +131,7 @@ def _quoted(word: str) -> str:
 
 def enable_linger() -> None:
     """Have this user's manager start at boot."""
-    # Given no user, loginctl asks for the session's, and a desktop's terminal is in no session.
+    # Given no user, loginctl means the calling session's: after `su` another, and in cron none.
     _run_tool("loginctl", "enable-linger", str(os.getuid()))
 
 

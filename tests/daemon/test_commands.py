@@ -9,6 +9,7 @@ import threading
 import time
 import wave
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from jeepney import HeaderFields, MessageType, new_method_return
@@ -24,7 +25,7 @@ from pwwd.sinks import command as commands
 from pwwd.sinks import request_files
 from pwwd.sinks.command import CommandSink, echoes
 from pwwd.sinks.command.echoes import Echo, EchoGuard
-from tests.daemon.running import PHRASE, lines
+from tests.daemon.running import PHRASE, lines, write_config
 from tests.sound_server import wait_for
 
 UNTIL_TOLD = 'while [ -d "$HOME" -a ! -e ~/go ]; do sleep 0.1; done'
@@ -183,6 +184,29 @@ def test_a_request_that_was_not_dealt_with_is_kept_privately(say, tmp_path, comm
     with wave.open(str(path)) as file:
         assert file.readframes(len(REQUEST)) == REQUEST
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_request_that_a_stop_cuts_off_is_safe_before_the_exit(say):
+    say("true", ending=Ending.GAP)
+    say.sink.close()
+    assert len(kept()) == 1
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_request_stays_with_its_command_when_the_daemon_dies(
+    at_home, env, start, speech, tmp_path, status
+):
+    write_config(env, f"verify: no\nphrases: [{{phrase: {PHRASE}, record: yes}}]")
+    command = f'echo "$PWWD_RECORDING" > ~/path; {UNTIL_TOLD}; exit {status}'
+    daemon = start(env, "--input", speech, "--run", command)
+    path = Path(wait_for(lambda: lines(tmp_path / "path"))[0])
+    daemon.process.kill()
+    daemon.process.wait()
+    request_files.tidy()
+    assert path.exists()
+    (tmp_path / "go").touch()
+    wait_for(lambda: CommandSink(live=True).close() or not path.exists())
+    assert len(kept()) == status
 
 
 def test_kept_requests_are_bounded_in_age_and_size(at_home, monkeypatch):

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -33,6 +33,7 @@ LATE_SECONDS = 30
 HEAD_START_SECONDS = 0.5
 # When nothing has started or ended for this long, what still runs is taken to stay open.
 PATIENCE_SECONDS = 10
+CLOSING_SECONDS = 5
 TIDY_SECONDS = 3600
 
 
@@ -72,7 +73,8 @@ class CommandSink:
         self._running: set[Job] = set()
         self._changed = threading.Condition()
         self._last_change = time.monotonic()
-        threading.Thread(target=self._start_in_order, name="commands", daemon=True).start()
+        self._starter = threading.Thread(target=self._start_in_order, name="commands", daemon=True)
+        self._starter.start()
 
     @property
     def running(self) -> int:
@@ -90,9 +92,15 @@ class CommandSink:
 
     def finish(self) -> None:
         """At the end of a file: wait for the commands, though not for one that stays open."""
-        self._waiting.join()
+        self._waiting.shutdown()
+        self._starter.join()
         if not self._wait_for(lambda: not self._unfinished()):
             logger.warning("commands left running: {}", len(self._unfinished()))
+
+    def close(self) -> None:
+        """Before exiting: a few seconds for what is waiting to start, or its request to be kept."""
+        self._waiting.shutdown()
+        self._starter.join(CLOSING_SECONDS)
 
     def _admit(self, wake: Wake) -> bool:
         """Whether this phrase, and what is said after it, may act."""
@@ -141,9 +149,12 @@ class CommandSink:
             if self.live and clock.now() - tidied >= TIDY_SECONDS:
                 request_files.tidy()
                 tidied = clock.now()
-            with suppress(queue.Empty):
+            try:
                 self._start(self._waiting.get(timeout=TIDY_SECONDS))
-                self._waiting.task_done()
+            except queue.Empty:
+                continue
+            except queue.ShutDown:
+                return
 
     def _start(self, job: Job) -> None:
         room = self._has_room(job) if job.live else self._wait_for(partial(self._has_room, job))

@@ -1,3 +1,0 @@
-from pwwd.platform.systemd import LISTENER, SERVER, systemctl
-
-__all__ = ["LISTENER", "SERVER", "systemctl"]
