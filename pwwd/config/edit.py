@@ -54,9 +54,10 @@ def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> Non
         phrases[index] = replace(phrases[index], **change)
         phrases[index].to_phrase()
 
-    bom, newline = _BOM * text.startswith(_BOM), "\r\n" if "\r\n" in text else "\n"
+    bom = _BOM * text.startswith(_BOM)
+    newline = next((ending for ending in ("\r\n", "\r") if ending in text), "\n")
     try:
-        text = _edited(text.removeprefix(_BOM).replace("\r\n", "\n"), phrases, key, changes)
+        text = _edited(text.removeprefix(_BOM).replace(newline, "\n"), phrases, key, changes)
         as_meant = parse_settings(text, path) == replace(before, phrases=tuple(phrases))
     except ConfigError, YAMLError, ValueError:
         as_meant = False

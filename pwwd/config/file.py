@@ -113,6 +113,8 @@ def compose(text: str) -> Node | None:
         if "\xa0" in text:
             cure = "the file has no-break spaces, as text pasted from the web does: retype them"
         raise Mistake(mark.line, f"not valid YAML ({error.problem}): {cure}") from None
+    except AssertionError:  # How ruamel.yaml refuses a version that it does not know.
+        raise Mistake(0, "its %YAML line names an unknown version: remove it") from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position)
         raise Mistake(line, "holds a control character: remove it") from None

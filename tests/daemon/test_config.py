@@ -121,6 +121,7 @@ lists:
         ("lists:\n  a: {from: 2, to: 1}", "line 2.*no smaller"),
         ("lists:\n  a-b: [x]", "line 2.*a list's name"),
         ("lists:\n  a: [x]\n  A: [y]", "line 3.*duplicate list"),
+        ("%YAML 1.3\n---\nphrases: [a b]", "line 1.*unknown version"),
         ("# nothing", "has no phrases"),
         (b"phrases: [caf\xe9]", "save it as UTF-8"),
     ],
@@ -238,6 +239,7 @@ def test_flags_may_come_on_either_side_of_a_subcommand():
             "phrases:\n-\n  phrase: hi you\n-\n  a",
             "phrases:\n-\n  phrase: hi you\n  sensitivity: 0.3\n-\n  a",
         ),
+        ("phrases:\r- hi you\r", "phrases:\r- phrase: hi you\r  sensitivity: 0.3\r"),
         ("phrases: [a]", 'phrases: [a, {phrase: "hi you", sensitivity: 0.3}]'),
         ("phrases:\n- {phrase: hi you}", "phrases:\n- {phrase: hi you, sensitivity: 0.3}"),
         (
