@@ -6,9 +6,11 @@ import signal
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import soundfile
 
 # Through these a test could reach the developer's own desktop, service or files.
 _FOREIGN = ("XDG_", "PULSE_", "PIPEWIRE_", "DBUS_", "NOTIFY_SOCKET", "WATCHDOG_", "INVOCATION_ID")
@@ -102,11 +104,24 @@ class SoundServer:
             if f"source_name={name}" in line.split():
                 self.pactl("unload-module", line.split()[0])
 
+    def add_speakers(self):
+        """A default output that the microphone does not hear, unless `play_together` says so."""
+        self.pactl("load-module", "module-null-sink", self._sink.replace("room", "speakers"))
+        self.pactl("set-default-sink", "speakers")
+
+    def play_together(self, heard, played=None, output="speakers"):
+        """16 kHz samples in the room, while others go to an output. Returns when both are over."""
+        sounds = {"room": heard} | ({} if played is None else {output: played})
+        for sink, sound in sounds.items():
+            soundfile.write(self.home / f"{sink}.wav", sound, 16_000)
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(lambda sink: self.play(self.home / f"{sink}.wav", sink), sounds))
+
     def recorders(self):
         """How many streams have a source open."""
         return self.pactl("list", "short", "source-outputs").count("protocol-native")
 
-    def play(self, path):
+    def play(self, path, sink="room"):
         """Say a sound file in the room, and return when it is over."""
-        command = ["paplay", "--device=room", "--latency-msec=60", str(path)]
+        command = ["paplay", f"--device={sink}", "--latency-msec=200", str(path)]
         subprocess.run(command, env=self.env, check=True, timeout=120)

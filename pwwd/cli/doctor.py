@@ -10,7 +10,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 def command(flags: Flags) -> None:
     """Check the config, sound and service, and say what to fix.
 
-    It listens for two seconds: say something. The exit status is 1 if it finds a problem.
+    It listens for three seconds: say something. The exit status is 1 if it finds a problem.
     """
     from pwwd.diagnosis.checks import examine
 

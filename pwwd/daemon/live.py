@@ -10,11 +10,11 @@ from loguru import logger
 from pww import Detector
 from pwwd.config import Settings
 from pwwd.control.pause import Pause
-from pwwd.daemon.bookkeeping import Bookkeeper
 from pwwd.pipeline.events import Audio, Event, Wake
 from pwwd.pipeline.pipeline import Pipeline
 from pwwd.pipeline.raw_audio import size_of
 from pwwd.sinks.command import CommandSink
+from pwwd.sinks.journal import Journal
 from pwwd.sources.microphone import PATIENCE_SECONDS, Microphone
 
 # Only "listen" runs commands. "soak" counts every detection as false; "monitor" keeps no journal.
@@ -34,8 +34,11 @@ class Listener:
         self.stop = stop
         self.microphone = microphone
         self.pipeline = Pipeline(settings, requests=purpose == "listen")
-        self.journal = Bookkeeper(settings, purpose)
-        self.commands = CommandSink(self.journal.command_ended, live=True)
+        # A monitor's user is trying things out, perhaps beside the service.
+        self.journal = None if purpose == "monitor" else Journal(settings, soak=purpose == "soak")
+        self.commands = None
+        if self.journal and purpose == "listen":
+            self.commands = CommandSink(self.journal.command_ended, live=True)
         self.pause = Pause()
         self.seconds_dead = 0.0
         self.detections = 0
@@ -44,13 +47,13 @@ class Listener:
         self._faults_seen: dict[str, float] = {}
 
     def __enter__(self) -> Listener:
-        self.journal.__enter__()
         return self
 
     def __exit__(self, *details: object) -> None:
         self.microphone.close()
         self.deliver(self.pipeline.interrupt())
-        self.journal.__exit__(*details)
+        if self.journal:
+            self.journal.__exit__(*details)
 
     @property
     def seconds_heard(self) -> float:
@@ -82,9 +85,8 @@ class Listener:
                     self.detections += 1
                     self.last_detection = event.detection.phrase, time.time()
             if not (held and isinstance(event, Audio | Wake)):
-                self.journal.handle(event)
-                if self.purpose == "listen":
-                    self.commands.handle(event)
+                for sink in filter(None, (self.journal, self.commands)):
+                    sink.handle(event)
 
     def change(self, settings: Settings, detector: Detector, microphone: Microphone | None) -> None:
         """Takes new settings between two blocks. `microphone` is given if it must be replaced."""
@@ -94,7 +96,8 @@ class Listener:
             self.microphone = microphone
             self.deliver(self.pipeline.interrupt())
         self.microphone.channel = settings.channel
-        self.journal.change(settings)
+        if self.journal:
+            self.journal.change(settings)
 
     def _warn_of_fault(self) -> None:
         if fault := self.pipeline.health.fault:

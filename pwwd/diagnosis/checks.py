@@ -23,7 +23,7 @@ from pwwd.platform.sound.devices import Device
 from pwwd.platform.systemd import LISTENER, SERVER, systemctl
 from pwwd.sources.microphone import Microphone
 
-LISTEN_SECONDS = 2
+LISTEN_SECONDS = 3
 FAINT_DB = -60
 
 
@@ -111,10 +111,7 @@ def _microphone(settings: Settings) -> Iterator[Finding]:
         yield Finding("problem", "device", str(error))
         return
     frames = np.concatenate([block.frames for block in heard])
-    picker = ChannelPicker(device.channels, device.rate, settings.channel)
-    picker.pick(frames)
-    for channel in range(device.channels):
-        yield _channel(channel, frames[:, channel], in_use=channel == picker.channel)
+    yield from _channels(frames, device.rate, settings.channel)
 
 
 def _device(device: Device) -> Iterator[Finding]:
@@ -131,19 +128,36 @@ def _device(device: Device) -> Iterator[Finding]:
         yield Finding("warning", "device", f"{harm}: choose a microphone from `pwwd devices`")
 
 
-def _channel(number: int, samples: Samples, *, in_use: bool) -> Finding:
-    subject = f"channel {number}{' (in use)' * in_use}"
-    if not samples.any():
-        return (
-            Finding("problem", subject, ALL_ZEROS) if in_use else Finding("ok", subject, "silent")
-        )
-    peak = _decibels(max(int(samples.max()), -int(samples.min())))
-    level = f"peak {peak:.0f} dBFS, average {_decibels(float(samples.std())):.0f} dBFS"
-    if in_use and clipped(samples) > CLIPPED_SHARE * len(samples):
-        return Finding("warning", subject, f"{level}; {CLIPPING}")
-    if in_use and peak < FAINT_DB:
-        return Finding("warning", subject, f"{level}; if you were speaking, turn the gain up")
-    return Finding("ok", subject, level)
+def _channels(frames: Samples, rate: int, chosen: int | None) -> Iterator[Finding]:
+    picker = ChannelPicker(frames.shape[1], rate, chosen)
+    picker.pick(frames)
+    picker.flush()
+    speaking = [number for number, samples in enumerate(frames.T) if _has_speech(samples, rate)]
+    for number, samples in enumerate(frames.T):
+        peak = _decibels(max(int(samples.max()), -int(samples.min())))
+        level = f"peak {peak:.0f} dBFS, average {_decibels(float(samples.std())):.0f} dBFS"
+        level += ", speech" if number in speaking else ", no speech"
+        subject = f"channel {number} (in use)"
+        if number != picker.channel:
+            yield Finding("ok", f"channel {number}", level if samples.any() else "silent")
+        elif speaking and number not in speaking:
+            cure = f"the speech is on channel {speaking[0]}: give `--channel {speaking[0]}`"
+            yield Finding("problem", subject, f"{level}; {cure}")
+        elif not samples.any():
+            yield Finding("problem", subject, ALL_ZEROS)
+        elif clipped(samples) > CLIPPED_SHARE * len(samples):
+            yield Finding("warning", subject, f"{level}; {CLIPPING}")
+        elif peak < FAINT_DB or not speaking:
+            cure = "if you were speaking, turn the gain up or choose from `pwwd devices`"
+            yield Finding("warning", subject, f"{level}; {cure}")
+        else:
+            yield Finding("ok", subject, level)
+
+
+def _has_speech(samples: Samples, rate: int) -> bool:
+    picker = ChannelPicker(2, rate)  # It judges nothing unless it has a choice.
+    picker.pick(np.c_[samples, samples])
+    return picker.speech[0]
 
 
 def _decibels(amplitude: float) -> float:

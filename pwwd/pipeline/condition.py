@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.audio import SAMPLE_RATE, Resampler
-from pww.audio.channels import ChannelPicker
+from pww.audio import SAMPLE_RATE, Converter
 
 type Samples = NDArray[np.int16]
 
@@ -16,12 +15,11 @@ class Conditioner:
 
     def __init__(self) -> None:
         self._format: tuple[int, int, int | None] = SAMPLE_RATE, 1, None
-        self._picker = ChannelPicker(1, SAMPLE_RATE)
-        self._resampler = Resampler(SAMPLE_RATE)
+        self._converter = Converter(1, SAMPLE_RATE)
 
     @property
     def channel(self) -> int:
-        return self._picker.channel
+        return self._converter.picker.channel
 
     def process(
         self, frames: NDArray[Any], rate: int, channel: int | None, reference: Samples | None = None
@@ -30,11 +28,10 @@ class Conditioner:
         frames = frames[:, None] if frames.ndim == 1 else frames
         rest = None
         if (audio_format := (rate, frames.shape[1], channel)) != self._format:
-            picker, resampler = ChannelPicker(frames.shape[1], rate, channel), Resampler(rate)
-            rest = self.flush()
-            self._format, self._picker, self._resampler = audio_format, picker, resampler
-        samples = self._resampler.process(self._picker.pick(frames))
+            converter, rest = Converter(frames.shape[1], rate, channel), self.flush()
+            self._format, self._converter = audio_format, converter
+        samples = self._converter.process(frames)
         return samples if rest is None else np.concatenate([rest, samples])
 
     def flush(self) -> Samples:
-        return self._resampler.flush()
+        return self._converter.flush()

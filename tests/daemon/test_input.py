@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import termios
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -141,11 +142,56 @@ def test_a_duration_may_be_written_in_many_ways():
     assert list(map(parse_duration, written)) == [90, 90, 5400, 300, 2]
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.aiff"])
-def test_a_file_of_another_format_on_stdin_is_refused(env, tmp_path, name):
-    soundfile.write(tmp_path / name, np.zeros(100), 44100)
-    result = pwwd(env, *HEAR, "--input", "-", input=(tmp_path / name).read_bytes())
-    assert b"16 kHz" in refusal(result)
+def test_a_file_of_another_format_on_stdin_is_heard(env, phrase_audio, tmp_path):
+    soundfile.write(tmp_path / "a.aiff", soxr.resample(phrase_audio, SAMPLE_RATE, 44100), 44100)
+    piped = (tmp_path / "a.aiff").read_bytes()
+    assert len(detections(pwwd(env, *HEAR, "--input", "-", input=piped))) == 1
+
+
+def test_an_output_that_takes_nothing_is_reported(env, start, speech):
+    with Path("/dev/full").open("w") as full:
+        running = start(env, *HEAR, "--input", speech, stdout=full)
+    assert running.process.wait(30) == 1
+    assert "No space left" in running.log
+
+
+def test_no_library_starts_a_sound_server(env, tmp_path):
+    (spawned := tmp_path / "server").write_text("#!/bin/sh\ntouch ~/spawned")
+    spawned.chmod(0o700)
+    conf = f"autospawn = yes\nallow-autospawn-for-root = yes\ndaemon-binary = {spawned}"
+    (tmp_path / "client.conf").write_text(conf)
+    del env["PULSE_SERVER"]  # Which rules out a spawn. The runtime folder is private all the same.
+    env.pop("DISPLAY", None)
+    result = pwwd(env | {"PULSE_CLIENTCONFIG": str(tmp_path / "client.conf")}, "devices")
+    assert "no microphone" in refusal(result)
+    assert not (tmp_path / "spawned").exists()
+
+
+NEWER_PORTAUDIO = """
+def query_hostapis():
+    alsa = {"name": "ALSA", "devices": [0], "default_input_device": 0}
+    return [{"name": "PulseAudio", "devices": [1], "default_input_device": 1}, alsa]
+def query_devices():
+    names = "Yeti (hw:1,0)", "speakers.monitor"
+    return [{"name": n, "max_input_channels": 2, "default_samplerate": 48000} for n in names]
+"""
+
+
+def test_newer_portaudio_lists_only_alsa_and_may_not_start(env, tmp_path):
+    env |= {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    (tmp_path / "sounddevice.py").write_text(NEWER_PORTAUDIO)
+    assert pwwd(env, "devices").stdout == " 0  Yeti (hw:1,0): 2 channels, default, ALSA\n"
+    (tmp_path / "sounddevice.py").write_text("raise Exception('cannot connect to server')")
+    assert "cannot connect to server): start the sound server" in refusal(pwwd(env, *HEAR))
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [("raise ImportError('no ctypes')", "no ctypes"), ("import os; os.abort()", "signal 6")],
+)
+def test_a_sound_process_that_dies_gives_its_reason(env, tmp_path, fault, reason):
+    (tmp_path / "wave.py").write_text(fault)  # Which only that process imports.
+    assert reason in refusal(pwwd(env | {"PYTHONPATH": str(tmp_path)}, "devices"))
 
 
 def test_without_portaudio_the_cure_is_named(env, tmp_path):

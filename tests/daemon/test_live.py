@@ -169,18 +169,26 @@ def test_closing_the_terminal_ends_it(room, args, ready):
         os.close(inside)
 
 
-@pytest.mark.parametrize("muted", [False, True])
-def test_doctor_says_what_to_fix(room, muted):
-    room.unplug()
+def test_doctor_says_what_to_fix(room):
     room.plug("headset", "source_properties=device.bus=bluetooth")
-    room.pactl("set-source-mute", "headset", str(int(muted)))
-    write_config(room.env, config("no-such-program x"))
-    noise = ["pacat", "--volume=20000", "--latency-msec=100", "/dev/urandom"]
-    with subprocess.Popen(noise, env=room.env) as player:
-        result = pwwd(room.env, "doctor", "--device", "headset")
-        player.kill()
-    assert result.returncode == int(muted)
-    assert ("set-source-mute" in result.stdout) == muted
-    assert ("channel 1: peak" in result.stdout) != muted
-    for expected in ("Bluetooth", "no-such-program", "PortAudio", "pwwd install-service"):
+    room.pactl("set-source-mute", "headset", "1")
+    write_config(room.env, config("no-such-program x", "device: headset"))
+    result = pwwd(room.env, "doctor")
+    assert result.returncode == 1
+    for expected in ("set-source-mute", "Bluetooth", "no-such-program", "pwwd install-service"):
         assert expected in result.stdout
+
+
+def test_speech_is_found_beside_a_channel_that_hisses(room, start, phrase_audio):
+    voice = np.tile(np.pad(phrase_audio, (0, SAMPLE_RATE // 2)), 30)
+    hiss = np.random.default_rng(0).normal(0, [185, 5], (len(voice), 2))  # -45 dBFS on the first
+    both = (hiss + np.c_[0 * voice, voice]).clip(-32768, 32767).astype(np.int16)
+    soundfile.write(room.home / "both.wav", both, SAMPLE_RATE)
+    with subprocess.Popen(["paplay", room.home / "both.wav"], env=room.env) as player:
+        daemon = start(room.env, *HEAR)
+        right, wrong = (start(room.env, "doctor", *more) for more in ((), ("--channel", "0")))
+        assert (right.process.wait(30), wrong.process.wait(30)) == (0, 1)
+        daemon.detects(1)
+        player.kill()
+    assert "channel 1 (in use)" in right.output
+    assert "give `--channel 1`" in wrong.output

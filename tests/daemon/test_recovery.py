@@ -1,13 +1,18 @@
 """Never silently deaf."""
 
 import os
+import resource
+import shutil
 import signal
+import socket
 import time
+from pathlib import Path
 
 import pytest
 
 from pwwd.platform.sound.devices import Device, Unavailable, named, same_as
-from tests.daemon.running import PHRASE, pwwd, refusal
+from tests.daemon.running import PHRASE, pwwd, refusal, write_config
+from tests.sound_server import wait_for
 
 HEAR = ("--phrase", PHRASE, "--no-verify", "--json")
 LISTENING = "listening for"
@@ -45,7 +50,9 @@ def test_a_chosen_device_is_never_swapped(room, start, speech):
     assert "unknown device" in refusal(pwwd(room.env, *HEAR, "--device", "99"))
 
 
-def test_a_service_waits_for_a_microphone_and_a_monitor_is_none(room, manager, start, speech):
+def test_a_service_waits_for_a_microphone_and_takes_no_monitor_or_headset(
+    room, manager, start, speech
+):
     room.unplug()
     in_terminal = {name: value for name, value in room.env.items() if name != "NOTIFY_SOCKET"}
     assert "monitor" in refusal(pwwd(in_terminal, *HEAR))
@@ -59,11 +66,43 @@ def test_a_service_waits_for_a_microphone_and_a_monitor_is_none(room, manager, s
     assert room.recorders() == 0
     room.plug()
     daemon.logs(LISTENING)
-    room.plug("headset")
+    room.plug("webcam")
+    room.pactl("set-default-source", "webcam")
+    daemon.logs("(webcam)")
+    room.plug("headset", "source_properties=device.bus=bluetooth")
     room.pactl("set-default-source", "headset")
-    daemon.logs("(headset)")
     room.play(speech)
     daemon.detects(1)
+    assert "headset" not in daemon.log
+    room.unplug("webcam")
+    room.unplug()
+    daemon.logs("telephone quality")
+    assert room.recorders() == 0
+
+
+def test_it_outlives_its_capture_process_its_folder_and_a_lack_of_descriptors(room, start, speech):
+    write_config(room.env, f"verify: no\nphrases: [{PHRASE}]")
+    with Path("/dev/full").open("w") as full:
+        daemon = start(room.env, "--json", stdout=full).logs(LISTENING)
+    pid = daemon.process.pid
+    (child,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    os.kill(int(child), signal.SIGSEGV)
+    daemon.logs("Segmentation fault").logs(LISTENING, times=2)
+
+    shutil.rmtree(room.home / "pwwd")
+    wait_for(lambda: list(room.home.glob("pwwd/*.lock")), "the claim to be made again")
+    assert "already runs" in refusal(pwwd(room.env))
+
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(room.home / "pwwd" / f"{pid}.sock"))
+        room.play(speech)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    assert "listening" in pwwd(room.env, "status").stdout
+
+    daemon.logs("cannot write to stdout (No space left")
+    assert daemon.stop() == 1
 
 
 @pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["with its capture", "alone"])

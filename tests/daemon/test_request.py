@@ -80,18 +80,16 @@ def test_no_sample_after_the_phrase_is_lost(env, phrase_audio, request_audio, tm
     assert not list(tmp_path.rglob("request-*"))
 
 
-def test_live_it_chimes_and_records_privately(room, start, phrase_audio, request_audio):
-    said = np.concatenate([phrase_audio, silence(1.5), request_audio])
-    soundfile.write(room.home / "said.wav", said, SAMPLE_RATE)
+def test_live_it_chimes_and_records_privately(room, start, speech):
     command = 'echo "$PWWD_RECORDING" > ~/path; while [ -e ~/path ]; do sleep 0.1; done'
     phrase = f"- phrase: {PHRASE}\n  record: yes\n  chime: yes\n  command: {command}"
     write_config(room.env, f"verify: no\nphrases:\n{phrase}")
     start(room.env).logs("listening for")
-    room.play(room.home / "said.wav")
+    room.play(speech)
     path = room.home / wait_for(lambda: lines(room.home / "path"))[0]
     assert path.stat().st_mode & 0o077 == 0
     recorded = soundfile.read(path)[0]
-    assert len(recorded) / SAMPLE_RATE == pytest.approx(0.25 + 1.5 + 1.5 + 1, abs=0.3)
-    pause = recorded[SAMPLE_RATE // 4 :][: 3 * SAMPLE_RATE // 2]
+    assert len(recorded) / SAMPLE_RATE == pytest.approx(LEAD_SECONDS + 4, abs=0.3)
+    pause = recorded[SAMPLE_RATE // 2 :]
     loudest_hz = np.abs(np.fft.rfft(pause)).argmax() * SAMPLE_RATE / len(pause)
     assert min(abs(loudest_hz - note) for note in NOTES_HZ) < 20
