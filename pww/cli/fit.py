@@ -7,7 +7,9 @@ import click
 
 from pww.cli._common import EXISTING
 from pww.cli._validation import validation_options
+from pww.detect.recogniser import DEFAULT_JUDGE, Recogniser
 from pww.detect.verifier import DEFAULT_VERIFIER, Verifier
+from pww.engine.stream import ENGINE_EVIDENCE_RATIO
 from pww.model.weights import load_model
 from pww.tools.training.data.corpus import Corpus
 from pww.tools.training.fitting.evaluate import Evaluation
@@ -22,11 +24,18 @@ from pww.tools.training.fitting.validation import ValidationSet
 @click.option(
     "--verifier", type=EXISTING, default=DEFAULT_VERIFIER, help="In place of the one that ships."
 )
+@click.option("--judge", type=EXISTING, default=DEFAULT_JUDGE, help="The text judge's folder.")
 @click.option(
     "--scoring", is_flag=True, help="Fit the spotter's weights. Then run again without it."
 )
 def command(
-    corpus: Path, model: Path, phrases: int, hours: float, verifier: Path, scoring: bool
+    corpus: Path,
+    model: Path,
+    phrases: int,
+    hours: float,
+    verifier: Path,
+    judge: Path,
+    scoring: bool,
 ) -> None:
     """Fit a model's thresholds.
 
@@ -38,11 +47,13 @@ def command(
     trials = make_trials(validation, fitted, integer_network(fitted), Verifier(verifier), more)
     if scoring:
         second = fit_scoring(trials, fitted, fitted.calibration.verifier_scoring, True)
-        first = fit_scoring(trials.unverified(), fitted, fitted.scoring, False)
+        first = fit_scoring(
+            trials.with_evidence_ratio(ENGINE_EVIDENCE_RATIO), fitted, fitted.scoring, False
+        )
         fitted = replace(
             fitted, scoring=first, calibration=replace(fitted.calibration, verifier_scoring=second)
         )
-    evaluation = Evaluation(trials, fitted)
-    evaluation.fit_thresholds(speech)
+    evaluation = Evaluation(trials, fitted, Recogniser(judge))
+    evaluation.fit_thresholds(speech, Verifier(verifier).id)
     model.write_bytes(evaluation.model.to_bytes())
     click.echo("\n".join(evaluation.report()))

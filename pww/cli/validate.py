@@ -6,6 +6,7 @@ import click
 
 from pww.cli._common import EXISTING, require
 from pww.cli._validation import validation_options
+from pww.detect.recogniser import Recogniser
 from pww.detect.verifier import Verifier
 from pww.model.weights import load_model
 from pww.tools.training.data.corpus import Corpus
@@ -17,6 +18,7 @@ from pww.tools.training.fitting.validation import ValidationSet
 @click.command()
 @validation_options
 @click.option("--verifier", type=EXISTING, help="Also measure with this ONNX file.")
+@click.option("--judge", type=EXISTING, help="And with the text judge in this folder.")
 @click.option(
     "--float",
     "checkpoint",
@@ -29,6 +31,7 @@ def command(
     phrases: int,
     hours: float,
     verifier: Path | None,
+    judge: Path | None,
     checkpoint: Path | None,
 ) -> None:
     """Measure MODEL on word spans from CORPUS's held-out speakers."""
@@ -40,4 +43,10 @@ def command(
         recognise = float_network(checkpoint)
     validation = ValidationSet(Corpus(corpus), phrases, hours)
     trials = make_trials(validation, loaded, recognise, Verifier(verifier) if verifier else None)
-    click.echo("\n".join(Evaluation(trials, loaded).report(with_verifier=bool(verifier))))
+    click.echo(
+        "\n".join(
+            Evaluation(trials, loaded, Recogniser(judge) if judge else None).report(
+                with_verifier=bool(verifier)
+            )
+        )
+    )

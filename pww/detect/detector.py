@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from pww.audio import LARGEST_FLOAT, SAMPLE_RATE, Resampler
 from pww.audio.recent import RecentAudio
-from pww.detect.verifier import LONGEST_WINDOW, Verifier, shared_verifier
+from pww.detect.judges import Judges
+from pww.detect.verifier import LONGEST_WINDOW
 from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, lib
 from pww.engine.stream import Hit, Search, Stream
 from pww.errors import AudioError, PhraseError
@@ -78,7 +79,7 @@ class Detector:
         phrases: One or several, each as text or a `Phrase`.
         sample_rate: Of the audio that `process` is given, in Hz.
         sensitivity: From 0 (fewest false accepts) to 1, for the phrases that are given as text.
-        verify: Whether the larger network rescores each candidate. The firmware has no verifier.
+        verify: Whether larger networks judge each candidate. The firmware has no such judges.
         energy_gate: Whether a phrase must rise above the room's noise.
         model: A model file to use in place of the bundled one.
 
@@ -102,7 +103,7 @@ class Detector:
         self._sensitivity = sensitivity
         self._model = load_model(model)
         self._resampler = Resampler(sample_rate)
-        self._verifier: Verifier | None = shared_verifier() if verify else None
+        self._judges = Judges(self._model) if verify else None
         judge = self._judge if verify else None
         self._stream = Stream(native_model(self._model), gate=energy_gate, judge=judge)
         self._phrases: tuple[Phrase, ...] = ()
@@ -150,9 +151,9 @@ class Detector:
         return samples / SAMPLE_RATE
 
     def warm_up(self) -> None:
-        """Loads the verifier now, so that the first candidate need not wait. Any thread may."""
-        if self._verifier:
-            self._verifier.load()
+        """Loads the judges now, so that the first candidate need not wait. Any thread may."""
+        if self._judges:
+            self._judges.load()
 
     def set_phrases(self, phrases: Iterable[str | Phrase] | str | Phrase) -> None:
         """Replaces the phrases. Those that stay go on with their search.
@@ -281,13 +282,14 @@ class Detector:
         return [self._describe(hit, min(hit.end, last_frame or hit.end)) for hit in hits]
 
     def _judge(self, candidate: Hit) -> int | None:
-        assert self._verifier
+        assert self._judges
         search, now = self._searches[candidate.phrase], self._stream.engine.frame
-        score = self._verifier.judge(self._model, search, candidate, self._audio, now)
-        if score is not None:
-            text = self._phrases[candidate.phrase].text
-            self._judged[text] = max(score / ONE, self._judged.get(text, -math.inf))
-        return score
+        score = self._judges.score(candidate, search, self._phrases, self._audio, now)
+        if score is None:
+            return None
+        text, fixed = self._phrases[candidate.phrase].text, round(score * ONE)
+        self._judged[text] = max(fixed / ONE, self._judged.get(text, -math.inf))
+        return max(fixed, lib.PWW_DEAD)
 
     def _describe(self, hit: Hit, end: int) -> Detection:
         return Detection(

@@ -8,12 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pww.audio.recent import RecentAudio
 from pww.detect.onnx_network import OnnxNetwork
 from pww.detect.whisper_features import whisper_features
-from pww.engine import FRAME, ONE
-from pww.engine.stream import Hit, Search, Stream, to_native_logits
-from pww.model.calibration import verified_score
+from pww.engine.stream import Search, Stream, to_native_logits
 from pww.model.native import native_model
 from pww.model.scoring import Scoring
 from pww.model.thresholds import LOWEST_SCORE
@@ -66,19 +63,6 @@ class Verifier(OnnxNetwork):
             (logits,) = self.session.run(None, {"features": whisper_features(samples)[None]})
             self._latest.key, self._latest.rows = key, to_native_logits(logits[0])
         return self._latest.rows
-
-    def judge(
-        self, model: Model, search: Search, candidate: Hit, audio: RecentAudio, now: int
-    ) -> int | None:
-        """The candidate's verified score, or None where the verifier finds no such phrase."""
-        start = window_start(candidate.start, now)
-        samples = audio.between(max(start, 0) * FRAME, now * FRAME)
-        rows = self.logits(np.pad(samples, (max(-start, 0) * FRAME, 0)))
-        calibration = model.calibration
-        own = Rescorer(model, calibration.verifier_scoring, search)(rows, candidate.end - start)
-        if own == -np.inf:
-            return None
-        return round(verified_score(candidate.engine_score, own * ONE, calibration.engine_share))
 
 
 @cache

@@ -17,6 +17,8 @@ from pww.phones import BLANK, CLASS_OF, Pronunciation
 BEAM_MARGIN = 6
 # The small network is less sure of what it rules out, so alone it must show more evidence.
 VERIFIED_EVIDENCE_RATIO, ENGINE_EVIDENCE_RATIO = 7 / 16, 8 / 16
+# The text judge tells a phrase from its part far better, and so can forgive an accent.
+JUDGED_EVIDENCE_RATIO = 3 / 16
 
 
 class EngineModel(Protocol):

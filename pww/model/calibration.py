@@ -1,15 +1,23 @@
 """What `pww fit` measured of a model, and keeps in its file."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.errors import ModelError
 from pww.model.features import Features
 from pww.model.scoring import Scoring
 from pww.model.sounds import PhoneStatistics
 from pww.phones import CLASSES
+
+# In bits. A text this likely leaves too little for any rival.
+BEYOND_DOUBT = -0.3
+# The user chose the phrase, so part of a rival's lead that comes from being commoner is taken off.
+RIVAL_PRIOR = 0.25
+COMMAND_MARGIN, NEIGHBOUR_MARGIN = 0.0, 3.0
 
 
 def verified_score[Scored: (float, NDArray[np.float64])](
@@ -44,6 +52,49 @@ class Fit:
         return max(high if strictest else min(self.wanted(features), high), low)
 
 
+class TextScore(NamedTuple):
+    """What the text judge makes of one text, in bits."""
+
+    log_prob: float
+    regret: float  # the same, less that of the likeliest token at each step
+    rarity: float  # minus the log probability of the text before anything is heard
+
+
+@dataclass(frozen=True)
+class TextCalibration:
+    """How the text judge's scores join the phones', and the thresholds of the sum."""
+
+    judge_id: str
+    weights: tuple[float, ...]  # on the fields of a `TextScore`
+    in_doubt: Fit  # a candidate with a lower score for its phones is not worth the judge's time
+    fits: tuple[Fit, ...]  # for sensitivities 1 and 0.5
+
+    def bits(self, score: TextScore) -> float:
+        return sum(weight * value for weight, value in zip(self.weights, score, strict=True))
+
+    @staticmethod
+    def is_beyond_doubt(own: TextScore) -> bool:
+        return own.log_prob > BEYOND_DOUBT
+
+    @staticmethod
+    def is_beaten(
+        own: TextScore, commands: Sequence[TextScore], neighbours: Sequence[TextScore]
+    ) -> bool:
+        """A rival that is another command must lose clearly, and a neighbour must not win so."""
+
+        def lead(rival: TextScore) -> float:
+            return rival.log_prob - own.log_prob + RIVAL_PRIOR * (rival.rarity - own.rarity)
+
+        return any(lead(rival) > -COMMAND_MARGIN for rival in commands) or any(
+            lead(rival) > NEIGHBOUR_MARGIN for rival in neighbours
+        )
+
+
+class Network(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
 def _by_length(offset: float) -> Fit:
     return Fit((offset, -4.4, 0, 0, 0, 0))
 
@@ -65,9 +116,23 @@ class Calibration:
     statistics: PhoneStatistics = field(default_factory=_no_statistics)
     verifier_scoring: Scoring = field(default_factory=lambda: Scoring(spike_weight=0.1))
     engine_share: float = 0.3
+    # A file that was fitted before there was a text judge has neither of these.
+    verifier_id: str | None = None
+    text: TextCalibration | None = None
+
+    def require_fitted_with(self, verifier_id: str, judge: Network) -> None:
+        """Thresholds mean nothing for the scores of any other network."""
+        other_verifier = self.verifier_id and self.verifier_id != verifier_id
+        if other_verifier or (self.text and self.text.judge_id != judge.id):
+            network = "verifier" if other_verifier else "text judge"
+            raise ModelError(
+                f"the model was fitted with another {network}: "
+                "reinstall pwwd, run `pww fit` again, or use --no-verify"
+            )
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"verifier_scoring": self.verifier_scoring.to_json()}
+        fields = asdict(self) | {"verifier_scoring": self.verifier_scoring.to_json()}
+        return {name: value for name, value in fields.items() if value is not None}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Calibration:
@@ -77,6 +142,12 @@ class Calibration:
         (engine_loose, engine), (verified_loose, verified) = stored["engine"], stored["verified"]
         if not 0 <= stored["engine_share"] <= 1:
             raise ValueError("engine_share must be from 0 to 1")
+        if text := stored.get("text"):
+            loose, default = map(fit, text["fits"])
+            weights = TextScore(*map(float, text["weights"]))
+            text = TextCalibration(
+                text["judge_id"], tuple(weights), fit(text["in_doubt"]), (loose, default)
+            )
         return cls(
             fit(stored["propose"]),
             (fit(engine_loose), fit(engine)),
@@ -84,4 +155,6 @@ class Calibration:
             PhoneStatistics(**stored["statistics"]),
             Scoring.from_json(stored["verifier_scoring"]),
             stored["engine_share"],
+            stored.get("verifier_id"),
+            text,
         )

@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass
 
-from pww.engine.stream import ENGINE_EVIDENCE_RATIO, VERIFIED_EVIDENCE_RATIO, Search
+from pww.engine.stream import (
+    ENGINE_EVIDENCE_RATIO,
+    JUDGED_EVIDENCE_RATIO,
+    VERIFIED_EVIDENCE_RATIO,
+    Search,
+)
 from pww.model.features import features_of
 from pww.model.weights import Model, load_model
 from pww.text import everyday
@@ -28,6 +33,7 @@ class Thresholds:
     # Otherwise the one most like everyday speech would set the threshold for the rest.
     penalties: tuple[float, ...]
     propose: float
+    in_doubt: float | None  # what its phones must score, if its text is judged too
     loose: float
     default: float
     # What the two would have to be to meet their rates, however much that missed.
@@ -56,26 +62,29 @@ class Thresholds:
 
 def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> Thresholds:
     calibration = (model or load_model()).calibration
-    loose_fit, default_fit = calibration.verified if verify else calibration.engine
+    phone_fits = calibration.verified if verify else calibration.engine
+    text = calibration.text if verify and not phrase.phones else None
+    loose_fit, default_fit = text.fits if text else phone_fits
     variants = features_of(phrase.text, phrase.pronunciations, calibration.statistics)
-    own = [default_fit.allowed(features) for features in variants]
+    own = [phone_fits[1].allowed(features) for features in variants]
     penalties = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
     likeliest, rarest = variants[0], variants[penalties.index(0)]
 
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
     strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
-    default = _in_range(strictest if is_everyday else min(own))
+    default = _in_range(strictest if is_everyday else default_fit.allowed(rarest))
     loose = min(_in_range(loose_fit.allowed(rarest)), default - LEAST_STEP)
     return Thresholds(
         penalties=penalties,
         propose=_in_range(calibration.propose.allowed(rarest)) if verify else loose,
+        in_doubt=text.in_doubt.allowed(rarest) if text else None,
         loose=loose,
         default=default,
         wanted_loose=loose_fit.wanted(likeliest) - penalties[0],
         wanted_default=default_fit.wanted(likeliest) - penalties[0],
         said_per_hour=said_per_hour,
-        is_risky=is_everyday or default_fit.wanted(likeliest) > own[0],
+        is_risky=is_everyday or default_fit.wanted(likeliest) > default_fit.allowed(likeliest),
     )
 
 
@@ -87,12 +96,13 @@ def threshold(phrase: Phrase, verify: bool, model: Model | None = None) -> float
 def search_for(phrase: Phrase, verify: bool, model: Model) -> Search:
     """What the engine needs to listen for `phrase`, with or without the verifier after it."""
     found = thresholds_of(phrase, verify, model)
+    evidence_ratio = VERIFIED_EVIDENCE_RATIO if verify else ENGINE_EVIDENCE_RATIO
     return Search(
         phrase.pronunciations,
         found.propose,
         found.at(phrase.sensitivity),
         phrase.refractory,
-        evidence_ratio=VERIFIED_EVIDENCE_RATIO if verify else ENGINE_EVIDENCE_RATIO,
+        evidence_ratio=evidence_ratio if found.in_doubt is None else JUDGED_EVIDENCE_RATIO,
         penalties=found.penalties,
     )
 

@@ -7,6 +7,7 @@ from pww.audio import SAMPLE_RATE
 
 Signal = NDArray[np.float32]
 
+FADE = np.linspace(0, 1, 160, dtype=np.float32)
 BENCHMARK_SNR_DB = 10
 BENCHMARK_PEAK = 8000
 
@@ -83,6 +84,35 @@ def shoebox_room(decay_seconds: float, distance: float, rng: np.random.Generator
     level = rng.uniform(1, 1.8) * early[mixing // 2 :].std() / tail[mixing // 2 : mixing].std()
     response = np.concatenate([early, level * tail[mixing:]])
     return (response / np.abs(response).max()).astype(np.float32)
+
+
+def measured_room(recording: NDArray[np.int16]) -> Signal:
+    """A response from its direct sound on, for 0.75 s at most; empty if it is of a hall."""
+    response = recording.astype(np.float32)
+    response = response[max(0, int(np.abs(response).argmax()) - 8) :]
+    energy = np.cumsum(response**2)
+    is_homely = energy[: SAMPLE_RATE // 20][-1] > 0.42 * energy[-1]
+    return response[: SAMPLE_RATE * 3 // 4 if is_homely else 0]
+
+
+def quicken(samples: Signal, factor: float) -> tuple[Signal, tuple[list[int], list[int]]]:
+    """Faster by about `factor` at the same pitch, by skipping whole pitch periods (WSOLA).
+
+    With it come matching positions in the samples before and after.
+    """
+    shortest, longest, overlap = 80, 260, len(FADE)
+    kept = max(int((shortest + longest) / 2 / (factor - 1)) - overlap, 0)
+    pieces, before, after = [], [0], [0]
+    while (point := before[-1] + kept) + longest + overlap < len(samples):
+        here = samples[point : point + overlap]
+        likeness = np.correlate(samples[point + shortest : point + longest + overlap], here)
+        ahead = point + shortest + int(likeness.argmax())
+        faded = here + FADE * (samples[ahead : ahead + overlap] - here)
+        pieces += [samples[before[-1] : point], faded]
+        before.append(ahead + overlap)
+        after.append(after[-1] + kept + overlap)
+    result = np.concatenate([*pieces, samples[before[-1] :]])
+    return result, ([*before, len(samples) + 1], [*after, len(result) + 1])
 
 
 def reverberate(signal: Signal, response: Signal) -> Signal:

@@ -81,7 +81,7 @@ def test_the_command_prints_tables_and_draws_a_plot(folders, tmp_path):
     assert result.exit_code == 0, result.output
     assert "Left out 1 unreadable" in result.stderr
     row = next(line for line in result.stdout.splitlines() if line.startswith("| pww |"))
-    _, missed, _, cpu, delay = (cell.strip(" %") for cell in row.strip("|").split("|"))
+    _, missed, _, cpu, delay, _ = (cell.strip(" %") for cell in row.strip("|").split("|"))
     assert float(missed) <= 20
     assert float(cpu) > 0
     assert float(delay) > 0

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from pww.audio import SAMPLE_RATE
 from pww.engine import FRAME
 from pww.text.phrase import DEFAULT_SENSITIVITY
-from pww.tools.bench.streams import PADDING, STANDARD, ClipStream, Material, Samples
+from pww.tools.bench.streams import PADDING, QUIET, STANDARD, ClipStream, Material, Samples
 from pww.tools.bench.systems import Event, Pww, System
 
 ALLOWED_FALSE_ACCEPTS = 2
@@ -55,7 +55,7 @@ def measure(
     results = _curves(system, material, background)
     for phrase, result in results.items():
         result.missed_by_condition = {
-            condition: _missed(system, material, phrase, condition, result.best)
+            condition: _missed(system, material, phrase, condition, result.default)
             for condition in conditions
         }
     delays = _delays(system, material) if isinstance(system, Pww) else []
@@ -87,8 +87,21 @@ def _curves(system: System, material: Material, background: ClipStream) -> dict[
     return results
 
 
-def _missed(system: System, material: Material, phrase: str, condition: str, at: Point) -> float:
-    if condition == STANDARD or at.missed == 1:
+def confusions(system: System, material: Material, pairs: list[tuple[str, str]]) -> list[float]:
+    """For each phrase that is said and another that is set, the share of recordings that fire."""
+    shares = []
+    for said, listened_for in pairs:
+        stream = material.phrase_stream(said, QUIET)
+        scores = _clip_scores(system, listened_for, stream, system.default_setting)
+        shares.append(float(np.mean(scores >= system.default_score(listened_for))))
+    return shares
+
+
+def _missed(
+    system: System, material: Material, phrase: str, condition: str, at: Point | None
+) -> float:
+    assert at
+    if condition == STANDARD:
         return at.missed
     scores = _clip_scores(system, phrase, material.phrase_stream(phrase, condition), at.setting)
     return float(np.mean(scores < at.least_score))

@@ -18,6 +18,8 @@ from pww.tools.acoustics import (
     Signal,
     add_noise,
     loudest_frame,
+    measured_room,
+    quicken,
     random_stretch,
     reverberate,
     simulated_room,
@@ -28,7 +30,11 @@ from pww.tools.recordings import Recording, read_recordings
 Samples = NDArray[np.int16]
 
 STANDARD = "standard"
-CONDITIONS = (STANDARD, "clean", "0 dB", "reverberant", "music", "babble", "8 kHz")
+CONDITIONS = (STANDARD, "room", "talker", "fast", "loud music", "clean", "0 dB", "babble", "8 kHz")
+# For what is near a phrase, where noise would only hide the difference.
+QUIET = "quiet"
+SNR_DB = {"0 dB": 0, "loud music": 0, QUIET: 25}
+FAST_TEMPO = 1.5
 PADDING = SAMPLE_RATE * 3 // 4
 BABBLE_VOICES = 6
 
@@ -59,6 +65,7 @@ class Material:
         music: Path | None = None,
         most_clips: int | None = None,
         most_hours: float | None = None,
+        rooms: Path | None = None,
     ) -> None:
         self.unreadable = 0
         by_phrase: dict[str, list[Recording]] = {}
@@ -77,6 +84,8 @@ class Material:
         self._speech = self._read(unrelated, "background", most_hours)
         self._noises = self._read(read_recordings(noise), "noise")
         self._music = self._read(read_recordings(music), "music") if music else []
+        responses = self._read(read_recordings(rooms), "rooms") if rooms else []
+        self._rooms = [room for response in responses if len(room := measured_room(response))]
 
     def _read(
         self, recordings: list[Recording], what: str, hours: float | None = None
@@ -95,7 +104,7 @@ class Material:
         return [clip for clip in clips if len(clip)]
 
     def conditions(self) -> list[str]:
-        return [name for name in CONDITIONS if name != "music" or self._music]
+        return [name for name in CONDITIONS if name != "loud music" or self._music]
 
     def phrase_stream(self, phrase: str, condition: str = STANDARD) -> ClipStream:
         return ClipStream(list(self._mix(self.phrases[phrase], condition)))
@@ -107,11 +116,14 @@ class Material:
         rng = np.random.default_rng(0)
         for clip in clips:
             signal = clip.astype(np.float32)
-            if condition == "reverberant":
-                signal = reverberate(signal, simulated_room(0.6, -3, rng))
+            if condition == "room":
+                rooms = self._rooms or [simulated_room(0.6, -3, rng)]
+                signal = reverberate(signal, rooms[rng.integers(len(rooms))])
+            if condition == "fast":
+                signal = np.pad(quicken(signal[PADDING:-PADDING], FAST_TEMPO)[0], PADDING)
             if condition != "clean":
                 noise = self._noise(condition, len(signal), rng)
-                signal = add_noise(signal, noise, 0 if condition == "0 dB" else BENCHMARK_SNR_DB)
+                signal = add_noise(signal, noise, SNR_DB.get(condition, BENCHMARK_SNR_DB))
             if condition == "8 kHz":
                 signal = soxr.resample(soxr.resample(signal, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE)
             yield with_peak(signal, BENCHMARK_PEAK)
@@ -120,7 +132,9 @@ class Material:
         def stretch(recordings: list[Samples]) -> Signal:
             return random_stretch(recordings[rng.integers(len(recordings))], length, rng)
 
+        if condition == "talker":
+            return stretch(self._speech)
         if condition == "babble":
             voices = [stretch(self._speech) for _ in range(BABBLE_VOICES)]
             return np.asarray(np.sum([voice / loudest_frame(voice) for voice in voices], axis=0))
-        return stretch(self._music if condition == "music" else self._noises)
+        return stretch(self._music if condition == "loud music" else self._noises)

@@ -15,7 +15,10 @@ def tables(results: list[Result], phrases: list[str], conditions: list[str], hou
             *(f"{each.best.missed:.1%}" if each else "" for each in found),
             f"{np.mean(missed):.1%}" if all(found) else "",
             f"{result.cpu_ms_per_second:.2f}",
-            f"{1000 * np.median(result.delays):.0f}" if result.delays else "",
+            *(
+                f"{1000 * np.quantile(result.delays, q):.0f}" if result.delays else ""
+                for q in (0.5, 0.95)
+            ),
         ]
 
     def at_default(result: Result) -> list[str]:
@@ -32,13 +35,13 @@ def tables(results: list[Result], phrases: list[str], conditions: list[str], hou
     sections = [
         (
             f"Missed at {ALLOWED_FALSE_ACCEPTS} false accepts in {hours:.2f} hours",
-            [*phrases, "Mean", "CPU, ms a second", "Median delay, ms"],
+            [*phrases, "Mean", "CPU, ms a second", "Median delay, ms", "95th percentile"],
             by_phrase,
         ),
         ("At default settings: missed, and false accepts an hour", phrases, at_default),
     ]
     if len(conditions) > 1:
-        title = "Missed by condition, at the first table's thresholds"
+        title = "Missed by condition, at default settings"
         sections.append((title, conditions, by_condition))
     return "\n\n".join(
         f"{title}:\n\n" + _table(["System", *columns], ([r.name, *row(r)] for r in results))
@@ -48,3 +51,9 @@ def tables(results: list[Result], phrases: list[str], conditions: list[str], hou
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
+
+
+def confusion_table(shares: dict[str, list[float]], pairs: list[tuple[str, str]]) -> str:
+    header = ["System", *(f"{said}, for {listened_for}" for said, listened_for in pairs), "Mean"]
+    rows = ([name, *(f"{x:.1%}" for x in (*own, np.mean(own)))] for name, own in shares.items())
+    return "Fired by something near, at default settings:\n\n" + _table(header, rows)

@@ -10,6 +10,7 @@ from pww.tools.acoustics import (
     add_noise,
     coloured_noise,
     loudest_frame,
+    measured_room,
     random_stretch,
     reverberate,
     shoebox_room,
@@ -22,7 +23,6 @@ from pww.tools.training.data.corpus import Clip, Corpus
 NOISE_LENGTH = 8 * SAMPLE_RATE
 NOISE_POOL = 300
 ROOM_POOL = 400
-LONGEST_ROOM = SAMPLE_RATE * 3 // 4
 TALKER_SHARE = 0.25
 
 
@@ -40,7 +40,11 @@ class Augmenter:
             for clip in corpus.with_role("speech")
             if clip.held_out == held_out and clip.length > 2 * SAMPLE_RATE
         ]
-        rooms = (self._measured(c) for c in corpus.with_role("room") if c.held_out == held_out)
+        rooms = (
+            measured_room(corpus.samples(c))
+            for c in corpus.with_role("room")
+            if c.held_out == held_out
+        )
         self._measured_rooms = [room for room in rooms if len(room)]
         # Making a noise or a room costs more than using it, so each is used a few times.
         self._noises: list[NDArray[np.int16]] = []
@@ -63,14 +67,6 @@ class Augmenter:
             speech = self._colour(speech, 5, telephone=rng.random() < 0.25)
         peak_db = rng.uniform(0, 10) if rng.random() < 0.06 else rng.uniform(-44, 0)
         return with_peak(speech, 32767 * 10 ** (peak_db / 20))
-
-    def _measured(self, clip: Clip) -> Signal:
-        """From its direct sound on; empty for a hall, whose echo would bury the labels."""
-        response = self._corpus.samples(clip).astype(np.float32)
-        response = response[max(0, int(np.abs(response).argmax()) - 8) :]
-        energy = np.cumsum(response**2)
-        homely = energy[: SAMPLE_RATE // 20][-1] > 0.42 * energy[-1]
-        return response[: LONGEST_ROOM if homely else 0]
 
     def room(self, measured_share: float = 0.25) -> Signal:
         rng = self._rng

@@ -15,6 +15,7 @@ from pww.audio import SAMPLE_RATE
 from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.phones import BLANK, PHONES, VOWELS
+from pww.tools.acoustics import FADE, quicken
 from pww.tools.training.data.corpus import ALIGNMENT_STEP, Alignment, Corpus
 
 # No speaker counts for more than about 25 minutes of speech.
@@ -24,7 +25,6 @@ STRETCHINESS = np.array(
     [0.0]
     + [1.4 if p in VOWELS else 0.4 if p in ("B", "D", "G", "P", "T", "K") else 0.8 for p in PHONES]
 )
-FADE = np.linspace(0, 1, 160, dtype=np.float32)
 
 
 @dataclass
@@ -120,22 +120,8 @@ def draw_out(speech: Speech, amount: float, rng: np.random.Generator) -> None:
 
 
 def hurry(speech: Speech, factor: float) -> None:
-    """Speed up by about `factor` at the same pitch, by skipping whole pitch periods."""
-    shortest, longest, overlap = 80, 260, len(FADE)
-    kept = max(int((shortest + longest) / 2 / (factor - 1)) - overlap, 0)
-    samples, pieces, position = speech.samples, [], 0
-    sources, lengths = [0], [0]
-    while (point := position + kept) + longest + overlap < len(samples):
-        here = samples[point : point + overlap]
-        likeness = np.correlate(samples[point + shortest : point + longest + overlap], here)
-        ahead = point + shortest + int(likeness.argmax())
-        pieces += [samples[position:point], here + FADE * (samples[ahead : ahead + overlap] - here)]
-        position = ahead + overlap
-        sources.append(position)
-        lengths.append(lengths[-1] + kept + overlap)
-    speech.samples = np.concatenate([*pieces, samples[position:]])
-    ends = np.interp(speech.ends, [*sources, len(samples) + 1], [*lengths, len(speech.samples) + 1])
-    speech.ends = np.rint(ends).astype(np.int64)
+    speech.samples, (before, after) = quicken(speech.samples, factor)
+    speech.ends = np.rint(np.interp(speech.ends, before, after)).astype(np.int64)
 
 
 def vary(speech: Speech, rng: np.random.Generator, deliberate: bool) -> None:

@@ -1,7 +1,7 @@
 """The text judge's examples: a window as a candidate gets, and the words inside its margins."""
 
 from collections.abc import Iterator, Sequence
-from itertools import batched
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
 from pww.audio import SAMPLE_RATE
-from pww.detect.recogniser import LEAD_IN, TAIL, Tokens
+from pww.detect.recogniser import LEAD_IN, MOST_FRAMES, TAIL, Tokens
 from pww.detect.tokens import END, Vocabulary, prompt
 from pww.detect.whisper_features import whisper_features
 from pww.engine import FRAME
@@ -19,8 +19,9 @@ from pww.tools.training.data.corpus import Corpus
 from pww.tools.training.data.speech import Speech, SpeechSampler, cut_words, vary
 
 POOL, BATCH = 384, 12
+MOST_BATCH_FRAMES = 1500
 PADDING = 50 * FRAME
-SENTENCE_SHARE = 0.06
+SENTENCE_SHARE = 0.04
 
 
 class Window(NamedTuple):
@@ -49,14 +50,18 @@ class TextWindows:
     def __iter__(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """Batches of windows of like length."""
         while True:
-            pool = sorted((self.window() for _ in range(POOL)), key=lambda window: window.frames)
-            batches = list(batched(pool, BATCH, strict=True))
+            batches: list[list[Window]] = [[]]
+            for window in sorted((self.window() for _ in range(POOL)), key=attrgetter("frames")):
+                size = len(batches[-1])
+                if size == BATCH or (size + 1) * window.frames > MOST_BATCH_FRAMES:
+                    batches.append([])
+                batches[-1].append(window)
             yield from (as_batch(batches[at]) for at in self._rng.permutation(len(batches)))
 
     def window(self) -> Window:
         rng, ids = self._rng, self._vocabulary.ids
         is_sentence = rng.random() < SENTENCE_SHARE
-        count = int(rng.integers(5, 11) if is_sentence else rng.choice([1, 1, 1, 2, 2, 2, 3, 4]))
+        count = int(rng.integers(5, 21) if is_sentence else rng.choice([1, 1, 1, 2, 2, 2, 3, 4]))
         alignment, first, count = self._sampler.pick_words(count, tries=3)
         before = min(first, 2) if rng.random() < 0.3 else 0
         after = 2 if rng.random() < 0.3 else 0
@@ -70,7 +75,8 @@ class TextWindows:
         start, end = starts[first_word] - lead_in, ends[last_word] + tail
         said = self._vocabulary.encode(" ".join(alignment.said[first : first + count]))
         tokens = *(ids[token] for token in prompt("en")), *said, ids[END]
-        return Window((end - start) // FRAME, self._augment(speech.samples)[start:], tokens)
+        frames = min((end - start) // FRAME, MOST_FRAMES)
+        return Window(frames, self._augment(speech.samples)[start:], tokens)
 
     def _slip(self, word_length: int, beside_silence: bool) -> int:
         """How far a candidate's edge lies outside the word. The engine may take "lock" out of

@@ -4,66 +4,139 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
 
-from pww.model.calibration import Calibration
-from pww.model.thresholds import thresholds_of
+from pww.detect.judges import text_scores
+from pww.detect.recogniser import Recogniser
+from pww.engine.stream import ENGINE_EVIDENCE_RATIO, VERIFIED_EVIDENCE_RATIO
+from pww.model.calibration import Calibration, TextCalibration, TextScore
+from pww.model.thresholds import LOWEST_SCORE, thresholds_of
 from pww.model.weights import Model
-from pww.text.phrase import DEFAULT_SENSITIVITY
+from pww.text.phrase import DEFAULT_SENSITIVITY, Phrase
 from pww.tools.training.data.corpus import Corpus
-from pww.tools.training.fitting.fit_scoring import fit_share, missed, mixed
-from pww.tools.training.fitting.fit_thresholds import ThresholdFitter, phone_statistics
-from pww.tools.training.fitting.trials import Scores, Trials
+from pww.tools.training.fitting.fit_scoring import fit_share, fit_text_weights, mixed, with_text
+from pww.tools.training.fitting.fit_thresholds import (
+    JUDGE_RATE,
+    ThresholdFitter,
+    phone_statistics,
+)
+from pww.tools.training.fitting.trials import Scores, Trial, Trials
+from pww.tools.training.fitting.validation import CONDITIONS
 
 FEWEST_IN_A_GROUP = 20
+# A phrase's impostors that the text judge hears, by the rank of their phones' score. Each of the
+# others borrows the text score of the nearest, which keeps a fit to minutes.
+JUDGED_RANKS = np.array([0, 1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45, 70])
 
 
 class Evaluation:
-    def __init__(self, trials: Trials, model: Model) -> None:
-        self._trials, self.model = trials, model
-        self._alone = trials.unverified().score(model, model.scoring, False)
-        self._engine = trials.score(model, model.scoring, False)
-        self._verifier = trials.score(model, model.calibration.verifier_scoring, True)
+    def __init__(self, trials: Trials, model: Model, judge: Recogniser | None) -> None:
+        self._trials, self.model, self._judge = trials, model, judge
+        alone = trials.with_evidence_ratio(ENGINE_EVIDENCE_RATIO)
+        self._alone = alone.score(model, model.scoring, False)
+        self._strict = self._both(trials.with_evidence_ratio(VERIFIED_EVIDENCE_RATIO))
+        self._lenient = self._both(trials)
+        phones = mixed(*self._lenient, model.calibration.engine_share)
+        pairs = tqdm(list(zip(trials.trials, phones, strict=True)), "judging", mininterval=5)
+        self._texts = [_text_scores(judge, *pair) for pair in pairs] if judge else []
 
-    def fit_thresholds(self, corpus: Corpus) -> None:
+    def _both(self, trials: Trials) -> tuple[list[Scores], list[Scores]]:
+        model = self.model
+        second = model.calibration.verifier_scoring
+        return trials.score(model, model.scoring, False), trials.score(model, second, True)
+
+    def fit_thresholds(self, corpus: Corpus, verifier_id: str) -> None:
+        assert self._judge
         statistics = phone_statistics(corpus, self._trials)
         fitter = ThresholdFitter(self._trials, statistics)
-        share = fit_share(self._trials, self._engine, self._verifier)
+        share = fit_share(self._trials, *self._strict)
+        phones = mixed(*self._lenient, share)
+        weights = fit_text_weights(self._trials, phones, self._texts)
+        judged = fitter.sensitivities(with_text(phones, self._texts, weights), judged=True)
         calibration = Calibration(
-            fitter.propose(self._engine),
+            fitter.propose(self._lenient[0]),
             fitter.sensitivities(self._alone),
-            fitter.sensitivities(mixed(self._engine, self._verifier, share)),
+            fitter.sensitivities(mixed(*self._strict, share)),
             statistics,
             self.model.calibration.verifier_scoring,
             share,
+            verifier_id,
+            TextCalibration(self._judge.id, weights, fitter.gate(phones, JUDGE_RATE), judged),
         )
         self.model = replace(self.model, calibration=calibration)
 
     def report(self, with_verifier: bool = True) -> Iterator[str]:
+        trials, calibration = self._trials, self.model.calibration
+        phrases = [trial.phrase for trial in trials.trials]
+        yield f"{sum(bool(t.span) for t in trials.trials)} phrases, {trials.hours:.1f} hours."
+        yield f"Never proposed: {_by_condition(self._lost_to_the_engine())}"
+        yield from self._section("Engine alone", self._alone, phrases, False)
+        if with_verifier:
+            given = [replace(p, phones=tuple(map(" ".join, p.pronunciations))) for p in phrases]
+            scores = mixed(*self._strict, calibration.engine_share)
+            yield from self._section("With the verifier", scores, given, True)
+        if calibration.text and self._texts:
+            phones = mixed(*self._lenient, calibration.engine_share)
+            gated = [
+                np.where(own < thresholds_of(phrase, True, self.model).in_doubt, LOWEST_SCORE, own)
+                for own, phrase in zip(phones, phrases, strict=True)
+            ]
+            scores = with_text(gated, self._texts, calibration.text.weights)
+            yield from self._section("With the text judge", scores, phrases, True)
+
+    def _lost_to_the_engine(self) -> NDArray[np.bool_]:
+        return np.array(
+            [
+                trial.split(own)[0] < thresholds_of(trial.phrase, True, self.model).propose
+                for trial, own in zip(self._trials.trials, self._lenient[0], strict=True)
+                if trial.span
+            ]
+        )
+
+    def _section(
+        self, title: str, scores: list[Scores], phrases: list[Phrase], verify: bool
+    ) -> Iterator[str]:
         trials = self._trials
         spans = [trial.span for trial in trials.trials if trial.span]
         sources = np.array([span.clip.source for span in spans])
         groups = {name: sources == name for name in np.unique(sources)}
         groups["higher voices"] = np.array([span.is_high_voice for span in spans])
         groups["lower voices"] = ~groups["higher voices"]
-        yield f"{len(spans)} phrases, {trials.hours:.1f} hours of background."
-        for verify in (False, True) if with_verifier else (False,):
-            share = self.model.calibration.engine_share
-            scores = mixed(self._engine, self._verifier, share) if verify else self._alone
-            yield f"{'With the verifier' if verify else 'Engine alone'}:"
-            yield f"  missed at the benchmark's false accepts: {missed(trials, scores):.1%}"
-            lost = trials.margins(scores) <= 0
-            for name, members in groups.items():
-                if members.sum() >= FEWEST_IN_A_GROUP:
-                    yield f"    {name}: {lost[members].mean():.1%} of {members.sum()}"
-            for sensitivity in (DEFAULT_SENSITIVITY, 1):
-                yield f"  at sensitivity {sensitivity}: {self._at(scores, verify, sensitivity)}"
+        lost = trials.margins(scores) <= 0
+        yield f"{title}:"
+        yield f"  missed at the benchmark's false accepts: {_by_condition(lost)}"
+        for name, members in groups.items():
+            if members.sum() >= FEWEST_IN_A_GROUP:
+                yield f"    {name}: {lost[members].mean():.1%} of {members.sum()}"
+        for sensitivity in (DEFAULT_SENSITIVITY, 1):
+            missed, rates = [], []
+            for trial, own, phrase in zip(trials.trials, scores, phrases, strict=True):
+                if trial.span:
+                    least = thresholds_of(phrase, verify, self.model).at(sensitivity)
+                    true, false = trial.split(own)
+                    missed.append(true < least)
+                    rates.append((false >= least).sum() / trials.hours)
+            low, high = np.quantile(rates, [0.05, 0.95])
+            yield (
+                f"  at sensitivity {sensitivity}: {_by_condition(np.array(missed))}; "
+                f"{np.mean(rates):.2f} false accepts an hour, {low:.1f} to {high:.1f} for 9 in 10"
+            )
 
-    def _at(self, scores: list[Scores], verify: bool, sensitivity: float) -> str:
-        lost, false_accepts = [], []
-        for trial, own in zip(self._trials.trials, scores, strict=True):
-            if trial.span:
-                least = thresholds_of(trial.phrase, verify, self.model).at(sensitivity)
-                true, false = trial.split(own)
-                lost.append(true < least)
-                false_accepts.append((false >= least).sum() / self._trials.hours)
-        return f"{np.mean(lost):.1%} missed, {np.mean(false_accepts):.2f} false accepts an hour"
+
+def _by_condition(lost: NDArray[np.bool_]) -> str:
+    return ", ".join(f"{n} {x:.1%}" for n, x in zip(CONDITIONS, lost.mean(0), strict=True))
+
+
+def _text_scores(judge: Recogniser, trial: Trial, phone_scores: Scores) -> Scores:
+    """(window, field of `TextScore`), for the trial's truths and then its impostors."""
+    windows, truths = trial.truths + trial.impostors, len(trial.truths)
+    order = truths + np.argsort(-phone_scores[truths:], kind="stable")
+    judged = JUDGED_RANKS[: JUDGED_RANKS.searchsorted(len(order))]
+    found = np.zeros((len(windows), len(TextScore._fields)))
+    for at in [*range(truths), *order[judged]]:
+        decoding = judge.encode(windows[at].samples, trial.phrase.language)
+        found[at] = max(text_scores(judge, decoding, trial.phrase.spellings, trial.phrase.language))
+    for rank, at in enumerate(order):
+        found[at] = found[order[judged[np.abs(judged - rank).argmin()]]]
+    return found

@@ -1,12 +1,14 @@
-"""Chooses the spotter's weights, and the mix of the two networks, on the validation trials."""
+"""Chooses the spotter's weights, and the mix of the three networks, on the validation trials."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from tqdm import tqdm
 
 from pww.model.calibration import verified_score
 from pww.model.scoring import RANGES, Scoring
+from pww.model.thresholds import LOWEST_SCORE
 from pww.model.weights import Model
 from pww.tools.training.fitting.trials import Scores, Trials
 
@@ -24,10 +26,8 @@ STEPS = {
 ROUNDS, HARDEST = 3, 14
 LEAST_GAIN = 0.0007
 SHARES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-
-
-def missed(trials: Trials, scores: list[Scores]) -> float:
-    return float(np.mean(trials.margins(scores) <= 0))
+# For the fields of a `TextScore`. The last is as a share of the other two.
+TEXT_WEIGHTS = (0, 0.25, 0.5, 0.75), (0, 0.25, 0.5, 0.75), (0, 0.1, 0.2)
 
 
 def softly_missed(trials: Trials, scores: list[Scores]) -> float:
@@ -60,3 +60,21 @@ def mixed(engine: list[Scores], verifier: list[Scores], share: float) -> list[Sc
 
 def fit_share(trials: Trials, engine: list[Scores], verifier: list[Scores]) -> float:
     return min(SHARES, key=lambda share: softly_missed(trials, mixed(engine, verifier, share)))
+
+
+def with_text(
+    phones: list[Scores], texts: list[Scores], weights: tuple[float, ...]
+) -> list[Scores]:
+    return [
+        np.where(own > LOWEST_SCORE / 2, np.minimum(own + text @ weights, 0), LOWEST_SCORE)
+        for own, text in zip(phones, texts, strict=True)
+    ]
+
+
+def fit_text_weights(
+    trials: Trials, phones: list[Scores], texts: list[Scores]
+) -> tuple[float, ...]:
+    choices = ((a, b, round(c * (a + b), 4)) for a, b, c in product(*TEXT_WEIGHTS))
+    return min(
+        choices, key=lambda weights: softly_missed(trials, with_text(phones, texts, weights))
+    )

@@ -18,6 +18,8 @@ from pww.tools.training.fitting.trials import Scores, Trials, score_at_rank
 
 # Candidates an hour for one phrase. Each costs a pass of the verifier.
 PROPOSE_RATE = 150
+# Of those, how many go on to the text judge.
+JUDGE_RATE = 15
 # Shares of the true utterances. They are cut from running speech and many are by learners, so
 # far fewer than this of phrases said on purpose fall below the same scores.
 MOST_MISSED, FEWEST_MISSED, NEXT_TO_NONE_MISSED = 0.6, 0.03, 0.01
@@ -77,11 +79,15 @@ class ThresholdFitter:
         false = [trial.candidate_scores for trial in self._trials.trials]
         return self._fit(false, PROPOSE_RATE, self._limits(engine_scores, NEXT_TO_NONE_MISSED))
 
-    def sensitivities(self, scores: list[Scores]) -> tuple[Fit, Fit]:
+    def gate(self, scores: list[Scores], rate: float) -> Fit:
+        return self._fit(self._false(scores), rate, self._limits(scores, NEXT_TO_NONE_MISSED))
+
+    def _false(self, scores: list[Scores]) -> list[Scores]:
+        return [t.split(own)[1] for t, own in zip(self._trials.trials, scores, strict=True)]
+
+    def sensitivities(self, scores: list[Scores], judged: bool = False) -> tuple[Fit, Fit]:
         """For sensitivities 1 and 0.5."""
-        false = [
-            trial.split(own)[1] for trial, own in zip(self._trials.trials, scores, strict=True)
-        ]
+        false = self._false(scores)
         return (
             self._fit(false, LOOSE_RATE, self._limits(scores, NEXT_TO_NONE_MISSED)),
             self._fit(false, DEFAULT_RATE, self._limits(scores, FEWEST_MISSED)),
@@ -93,7 +99,7 @@ class ThresholdFitter:
             [t.split(own)[0] for t, own in zip(self._trials.trials, scores, strict=True)]
         )
         # One that a search ruled out would be missed at any threshold, and says nothing of these.
-        per_phone = (true / (self._features[:, 1] + 2))[true > LOWEST_SCORE / 2]
+        per_phone = (true / (self._features[:, 1:2] + 2))[true > LOWEST_SCORE / 2]
         slopes = np.quantile(per_phone, [fewest_missed, MOST_MISSED]).tolist()
         return [(2 * slope, slope) for slope in slopes]
 

@@ -1,8 +1,9 @@
-"""For each validation phrase: its one true utterance, and the background that most resembles it.
+"""For each validation phrase: its true utterances, and the background that most resembles it.
 
 Keeping only those windows of logits lets a change of scoring be measured in about a second.
 """
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,16 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from pww.detect.judges import text_window
 from pww.detect.verifier import Rescorer, Verifier, window_start
 from pww.engine import FRAME, FRAMES_PER_SECOND, ONE
-from pww.engine.stream import ENGINE_EVIDENCE_RATIO, Hit, Search, Stream, engine_logits
+from pww.engine.stream import JUDGED_EVIDENCE_RATIO, Hit, Search, Stream, engine_logits
 from pww.model.native import native_model
 from pww.model.scoring import Scoring
 from pww.model.thresholds import LOWEST_SCORE, search_for
 from pww.model.weights import Model
 from pww.text.phrase import Phrase
 from pww.tools.training.data.teacher import hear_all
-from pww.tools.training.fitting.validation import Span, ValidationSet
+from pww.tools.training.fitting.validation import CONDITIONS, Span, ValidationSet
 
 Rows = NDArray[np.int16]
 Scores = NDArray[np.float64]
@@ -28,8 +30,8 @@ Scores = NDArray[np.float64]
 Recogniser = Callable[[NDArray[np.int16]], Rows]
 
 ALLOWED_PER_HOUR = 2 / 5.4  # as in the benchmark
-CANDIDATES_PER_HOUR = 300
-MOST_IMPOSTORS = 300
+CANDIDATES_PER_HOUR = 220
+MOST_IMPOSTORS = 200
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Window:
     engine_rows: Rows
     verifier_rows: Rows
     end_row: int
+    samples: NDArray[np.int16]  # what the text judge would hear
+    take: int | None = None  # of a true utterance
 
 
 @dataclass(frozen=True)
@@ -50,10 +54,12 @@ class Trial:
     impostors: list[Window]
     candidate_scores: Scores  # of all that the engine proposed in the background, the best first
 
-    def split(self, scores: Scores) -> tuple[float, Scores]:
-        """The true score, and the false ones with the best first."""
-        true, false = np.split(scores, [len(self.truths)])
-        return true.max(initial=LOWEST_SCORE), -np.sort(-false)
+    def split(self, scores: Scores) -> tuple[Scores, Scores]:
+        """The true score in each condition, and the false ones with the best first."""
+        true = np.full(len(CONDITIONS), LOWEST_SCORE)
+        for window, score in zip(self.truths, scores, strict=False):
+            true[window.take] = max(true[window.take], score)
+        return true, -np.sort(-scores[len(self.truths) :])
 
 
 @dataclass(frozen=True)
@@ -73,16 +79,16 @@ class Trials:
             scores.append(np.maximum(found, LOWEST_SCORE))
         return scores
 
-    def unverified(self) -> Trials:
-        """With the evidence that `--no-verify` asks for."""
+    def with_evidence_ratio(self, ratio: float) -> Trials:
+        """Candidates are found with the least that any mode asks for."""
         stricter = (
-            replace(trial, search=replace(trial.search, evidence_ratio=ENGINE_EVIDENCE_RATIO))
+            replace(trial, search=replace(trial.search, evidence_ratio=ratio))
             for trial in self.trials
         )
         return Trials(list(stricter), self.hours)
 
     def margins(self, scores: list[Scores]) -> Scores:
-        """By how much each true utterance clears the benchmark's rate of false accepts."""
+        """(span, condition): by how much it clears the benchmark's rate of false accepts."""
         margins = []
         for trial, own in zip(self.trials, scores, strict=True):
             if trial.span:
@@ -120,12 +126,16 @@ def make_trials(
     listed: list[tuple[Phrase, Span | None]] = [(Phrase(s.text), s) for s in validation.spans]
     listed += [(Phrase(text), None) for text in more_phrases]
     searches = [
-        replace(search_for(phrase, True, model), propose=LOWEST_SCORE, beam_margin=0)
+        replace(
+            search_for(phrase, True, model),
+            propose=LOWEST_SCORE,
+            beam_margin=0,
+            evidence_ratio=JUDGED_EVIDENCE_RATIO,
+        )
         for phrase, _ in listed
     ]
     rows = recognise(validation.background)
-    # Far cheaper than a pass for each candidate of hundreds of phrases, and nearly the same.
-    second = hear_all(verifier, validation.background) if verifier else rows[model.delay_frames :]
+    second = _verified_background(validation, verifier) if verifier else rows[model.delay_frames :]
     said_at = validation.frames_where_said({span.text for span in validation.spans})
 
     trials = []
@@ -137,13 +147,25 @@ def make_trials(
         impostors = []
         for hit in _one_per_event(false)[:MOST_IMPOSTORS]:
             start, now = _window_of(hit, model)
-            impostors.append(
-                Window(rows[start + model.delay_frames : now], second[start:now], hit.end - start)
-            )
+            own, heard = rows[start + model.delay_frames : now], _heard(validation.background, hit)
+            impostors.append(Window(own, second[start:now], hit.end - start, heard))
         truths = _truths(span, search, model, recognise, verifier) if span else []
         scores = np.array([hit.score / ONE for hit in false])
         trials.append(Trial(phrase, search, span, truths, impostors, scores))
     return Trials(trials, len(rows) / FRAMES_PER_SECOND / 3600)
+
+
+def _verified_background(validation: ValidationSet, verifier: Verifier) -> Rows:
+    """One pass, kept in the corpus: nearly the same as one for each candidate, and far cheaper."""
+    name = f"background-{verifier.id}-{zlib.crc32(validation.background.data):08x}.npy"
+    if not (path := validation.corpus.folder / name).exists():
+        np.save(path, hear_all(verifier, validation.background))
+    return np.load(path)
+
+
+def _heard(samples: NDArray[np.int16], hit: Hit) -> NDArray[np.int16]:
+    frames = text_window(hit)
+    return samples[max(frames.start, 0) * FRAME : frames.stop * FRAME]
 
 
 def _window_of(hit: Hit, model: Model) -> tuple[int, int]:
@@ -154,13 +176,15 @@ def _window_of(hit: Hit, model: Model) -> tuple[int, int]:
 def _truths(
     span: Span, search: Search, model: Model, recognise: Recogniser, verifier: Verifier | None
 ) -> list[Window]:
-    rows, windows = recognise(span.samples), []
-    (hits,) = _candidates(model, [search], rows)
-    for hit in [hit for hit in hits if abs(hit.end - span.end_frame) < 20][:2]:
-        start, now = _window_of(hit, model)
-        own = rows[start + model.delay_frames : now]
-        second = verifier.logits(span.samples[start * FRAME : now * FRAME]) if verifier else own
-        windows.append(Window(own, second, hit.end - start))
+    windows = []
+    for take, (samples, end_frame) in enumerate(span.takes):
+        rows = recognise(samples)
+        (hits,) = _candidates(model, [search], rows)
+        for hit in [hit for hit in hits if abs(hit.end - end_frame) < 20][:1]:
+            start, now = _window_of(hit, model)
+            own = rows[start + model.delay_frames : now]
+            second = verifier.logits(samples[start * FRAME : now * FRAME]) if verifier else own
+            windows.append(Window(own, second, hit.end - start, _heard(samples, hit), take))
     return windows
 
 

@@ -1,12 +1,13 @@
 """Phrases and background made of speech that no network was trained on.
 
-The phrases are clearly spoken runs of words, cut from held-out speakers and set in noise as the
-benchmark does. Models and thresholds are chosen on these, so that the benchmark stays a test.
+The phrases are clearly spoken runs of words, cut from held-out speakers and each heard in the
+conditions of a home. Models and thresholds are chosen on these, so that the benchmark stays a test.
 """
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +22,16 @@ from pww.tools.acoustics import (
     BENCHMARK_SNR_DB,
     Signal,
     add_noise,
+    reverberate,
     with_peak,
     without_hush,
 )
 from pww.tools.training.data.augment import Augmenter
 from pww.tools.training.data.corpus import Alignment, Clip, Corpus
-from pww.tools.training.data.speech import Speech, cut_words, draw_out
+from pww.tools.training.data.speech import Speech, cut_words, draw_out, hurry
 
+CONDITIONS = ("noise", "room", "talker", "fast")
+FAST = 1.4
 PADDING = 48 * FRAME
 FEWEST_PHONES, MOST_PHONES = 6, 12
 LEAST_STEPS_PER_PHONE = 8.5  # slower than most reading, as a wake phrase is
@@ -37,12 +41,16 @@ HIGH_VOICE_HZ = 165
 MOST_OCCURRENCES = 2
 
 
+class Take(NamedTuple):
+    samples: NDArray[np.int16]
+    end_frame: int
+
+
 @dataclass(frozen=True)
 class Span:
     text: str
     clip: Clip
-    samples: NDArray[np.int16]
-    end_frame: int
+    takes: list[Take]  # one for each of CONDITIONS
     is_high_voice: bool
 
 
@@ -63,8 +71,8 @@ def _pitch(samples: Signal) -> float:
 
 class ValidationSet:
     def __init__(self, corpus: Corpus, phrases: int, background_hours: float) -> None:
-        self._corpus, self._rng = corpus, np.random.default_rng(0)
-        self._augmenter = Augmenter(corpus, self._rng)
+        self.corpus, self._rng = corpus, np.random.default_rng(0)
+        self._augmenter = Augmenter(corpus, self._rng, held_out=True)
         self.occurrences = Counter(
             text
             for alignment in corpus.alignments.values()
@@ -80,7 +88,7 @@ class ValidationSet:
         """The clips of the background whose transcripts hold each text."""
         found: dict[str, list[range]] = {}
         for clip, frames in self._background_clips:
-            said = words(self._corpus.text_of(clip))
+            said = words(self.corpus.text_of(clip))
             for text in texts.intersection(run[0] for run in word_runs(said)):
                 found.setdefault(text, []).append(frames)
         return found
@@ -91,7 +99,7 @@ class ValidationSet:
         return with_peak(noisy, BENCHMARK_PEAK)
 
     def _choose_spans(self, wanted: int) -> list[Span]:
-        corpus, rng = self._corpus, self._rng
+        corpus, rng = self.corpus, self._rng
         held_out = [
             a for _, a in sorted(corpus.alignments.items()) if corpus.clips[a.clip].held_out
         ]
@@ -114,12 +122,22 @@ class ValidationSet:
             speech = cut_words(corpus, alignment, first - before, before + count + after)
             if rng.random() < 0.5:
                 draw_out(speech, 0.2, rng)
-            padded = Speech.join([Speech.silence(PADDING), speech, Speech.silence(PADDING)])
-            end_frame = int(padded.ends[padded.ends_word][before + count - 1]) // FRAME
-            high = _pitch(speech.samples) > HIGH_VOICE_HZ
-            spans[text] = Span(text, clip, self._in_noise(padded.samples), end_frame, high)
+            takes = [self._take(speech, before + count - 1, each) for each in CONDITIONS]
+            spans[text] = Span(text, clip, takes, _pitch(speech.samples) > HIGH_VOICE_HZ)
             by_speaker[clip.speaker] += 1
         return list(spans.values())
+
+    def _take(self, speech: Speech, last_word: int, condition: str) -> Take:
+        if condition == "fast":
+            hurry(speech := replace(speech), FAST)
+        padded = Speech.join([Speech.silence(PADDING), speech, Speech.silence(PADDING)])
+        signal, end_frame = padded.samples, int(padded.ends[padded.ends_word][last_word]) // FRAME
+        if condition == "talker":
+            signal = add_noise(signal, self._augmenter.talker(len(signal)), BENCHMARK_SNR_DB)
+            return Take(with_peak(signal, BENCHMARK_PEAK), end_frame)
+        if condition == "room":
+            signal = reverberate(signal, self._augmenter.room(measured_share=0.6))
+        return Take(self._in_noise(signal), end_frame)
 
     def _is_like_a_phrase(self, alignment: Alignment, text: str, first: int, count: int) -> bool:
         run = alignment.words[first : first + count]
@@ -137,7 +155,7 @@ class ValidationSet:
 
     def _make_background(self, hours: float) -> NDArray[np.int16]:
         """Known speakers first, since they are sure to be strangers to the networks."""
-        unheard = [c for c in self._corpus.with_role("speech") if c.held_out]
+        unheard = [c for c in self.corpus.with_role("speech") if c.held_out]
         sentences = [clip for clip in unheard if clip.length > 2.5 * SAMPLE_RATE]
         order = sorted(
             (sentences[index] for index in self._rng.permutation(len(sentences))),
@@ -147,7 +165,7 @@ class ValidationSet:
         for clip in order:
             if frames * FRAME >= hours * 3600 * SAMPLE_RATE:
                 break
-            samples = without_hush(self._corpus.samples(clip))
+            samples = without_hush(self.corpus.samples(clip))
             parts.append(self._in_noise(samples.astype(np.float32)))
             first, frames = frames, frames + len(parts[-1]) // FRAME
             self._background_clips.append((clip, range(first, frames)))
