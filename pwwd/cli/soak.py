@@ -82,7 +82,7 @@ def _soak_microphone(flags: Flags, seconds: float) -> None:
             listener.stop()
 
     listener = listen(flags, purpose="soak", on_turn=stop_when_done)
-    if fault := listener.journal.fault:
+    if listener.journal and (fault := listener.journal.fault):
         raise JournalError(fault)
     if listener.seconds_dead >= 1:
         click.echo(f"Not counted: {span(listener.seconds_dead)} of a muted or dead microphone.")

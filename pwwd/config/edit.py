@@ -10,7 +10,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, CommentedMap, CommentedSeq, MappingNode, SequenceNode, YAMLError
+from ruamel.yaml import YAML, MappingNode, SequenceNode
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, ScalarEvent
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 
@@ -92,9 +94,10 @@ def _edited(
 
     yaml, root = YAML(), compose(text)
     yaml.preserve_quotes, yaml.width = True, 1_000_000
-    listed = entries(root).get("phrases") if isinstance(root, MappingNode) else None
-    nodes = listed[1].value if listed and isinstance(listed[1], SequenceNode) else []
-    if listed and nodes and listed[1].flow_style:
+    keys = entries(root) if isinstance(root, MappingNode) else {}
+    listed: Any = keys["phrases"][1] if "phrases" in keys else None
+    nodes = listed.value if isinstance(listed, SequenceNode) else []
+    if nodes and listed.flow_style:
         for index in sorted(changes, reverse=True):  # So that the marks still to be used hold.
             node, is_new = nodes[min(index, len(nodes) - 1)], index >= len(nodes)
             end = node.end_mark.index
@@ -105,7 +108,7 @@ def _edited(
             text = text[:start] + ", " * is_new + item[1:-1] + text[end:]
         return text
 
-    dash = listed[1].start_mark.column if listed and nodes else 2
+    dash = listed.start_mark.column if nodes else 2
     yaml.indent(offset=dash, sequence=max(nodes[0].start_mark.column if nodes else 0, dash + 2))
     lines = text.removesuffix("\n").split("\n") if text else []
     document = yaml.load("".join(f"{line}\n" for line in lines if not _ASIDE.fullmatch(line)))

@@ -12,10 +12,10 @@ import stat
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
-from ruamel.yaml import YAML, AliasEvent, MappingNode, Node, ScalarNode, SequenceNode, YAMLError
+from ruamel.yaml import YAML, AliasEvent, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.composer import Composer
 from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import Reader, ReaderError
 from ruamel.yaml.scanner import Scanner
 
@@ -129,7 +129,7 @@ class _LimitedScanner(Scanner):
 
 
 class _LimitedComposer(Composer):
-    def __init__(self, loader: YAML) -> None:
+    def __init__(self, loader: Any = None) -> None:
         super().__init__(loader)
         self.warn_double_anchors = False
         self._values = self._characters = 0

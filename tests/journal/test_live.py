@@ -58,6 +58,13 @@ def test_a_soak_counts_each_detection_once_and_runs_no_command(room):
     wait_for(lambda: room.marks() == 1, "commands to be on again")
 
 
+def test_a_soak_ends_by_itself_and_a_muted_microphone_is_no_clean_time(room):
+    done = room.run("soak", "--duration", "1s", text=True)
+    assert done.returncode == 1
+    assert "nothing was measured: unmute" in done.stderr
+    assert room.report() == []
+
+
 def test_a_review_takes_single_keys_and_holds_commands_only_around_a_clip(room, clips):
     for entry in fill(room.state, [(-1, None), (-2, None), (-3, "true")]):
         Clips(room.state).save(entry, spoken(clips).tobytes())
@@ -65,7 +72,9 @@ def test_a_review_takes_single_keys_and_holds_commands_only_around_a_clip(room, 
     keyboard, terminal = pty.openpty()
     review = room.start("review", ready="Was the phrase said?", stdin=terminal)
     wait_for(lambda: "heard" in service.log(), "the clip to be heard")
-    wait_for(lambda: '"commands": "on"' in room.invoke("status", "--json"), "commands to be on again")
+    wait_for(
+        lambda: '"commands": "on"' in room.invoke("status", "--json"), "commands to be on again"
+    )
     assert room.marks() == 0
     room.say()
     wait_for(lambda: room.marks() == 1, "a command while the review waits")

@@ -169,7 +169,12 @@ def viewing(
     It changes no file. Writers wait while it lasts: read, leave, and only then talk to the user.
     """
     path = folder / FILE_NAME
-    with _connected(path if path.exists() else ":memory:") as database:
+    try:
+        path.stat()  # A journal that cannot be reached must not pass for an empty one.
+        source: Path | str = path
+    except FileNotFoundError:
+        source = ":memory:"
+    with _connected(source) as database:
         database.execute("BEGIN")
         if (version := _format_of(database, path)) == len(MIGRATIONS):
             yield View(database, phrase, client, days)
