@@ -1,63 +1,182 @@
-"""The life of the service: start, signals, and a clean stop."""
+"""`pwwd serve`: Wyoming clients joined to the journal and the control socket."""
 
+import ctypes
 import ipaddress
+import json
 import resource
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from typing import Any
 
 from loguru import logger
 
 from pww.errors import PwwError
-from pwwd.config import Flags
+from pwwd.config import Flags, Settings
+from pwwd.control.server import ControlServer
 from pwwd.errors import ConfigError
+from pwwd.pipeline.events import Event, Gap, Wake
 from pwwd.platform.log import set_up_logging
 from pwwd.platform.signals import Signals
 from pwwd.platform.systemd import Notifier
-from pwwd.sources.wyoming.connections import ACCEPT_WAIT_SECONDS, Connections
-from pwwd.sources.wyoming.endpoint import LOCAL_CLIENT, STDIO, listening_at, uri_of
-from pwwd.sources.wyoming.service import Service
-from pwwd.sources.wyoming.session import Session
-from pwwd.sources.wyoming.wire import Wire
+from pwwd.sinks.journal import Journal, JournalError
+from pwwd.sources.wyoming import network
+from pwwd.sources.wyoming.catalogue import Catalogue
+from pwwd.sources.wyoming.session import Session, Sink
+
+# `pwwd soak` keeps renewing its request, so that a later hold by `review` is not taken for one.
+SOAK_LEASE_SECONDS = 2
+TRIM_SECONDS = 2
 
 
-def serve(flags: Flags, uri: str | None, zeroconf: bool | None) -> None:
-    """`uri` and `zeroconf` override the config's."""
+def serve(
+    flags: Flags,
+    uri: str | None,
+    zeroconf: bool | None,
+    on_ready: Callable[[], None] | None = None,
+) -> None:
+    """Until Ctrl-C or SIGTERM. `uri` and `zeroconf` override the config's."""
     set_up_logging()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with Signals() as signals:
-        _serve(Service(flags), uri, zeroconf, signals)
-
-
-def _serve(service: Service, uri: str | None, zeroconf: bool | None, signals: Signals) -> None:
     notifier = Notifier()
-    service.uri = uri or service.settings.serve.uri
-    zeroconf = service.settings.serve.zeroconf if zeroconf is None else zeroconf
-    with service.recorder, ExitStack() as stack:
+    with Signals() as signals, ExitStack() as stack:
+        service = Service(flags)
+        stack.enter_context(service.journal)
+        configured = service.catalogue.settings.serve
+        zeroconf = configured.zeroconf if zeroconf is None else zeroconf
+        service.uri = uri or configured.uri
         if zeroconf and not service.uri.startswith("tcp:"):
             raise ConfigError("zeroconf can announce only a tcp:// address: change --uri")
-        wait = _open_stdio(service) if service.uri == STDIO else _open(service, zeroconf, stack)
+        if service.uri == network.STDIO:
+            wait = _open_stdio(service, signals)
+        else:
+            wait = _open(service, zeroconf, stack)
         stack.enter_context(service.control)
         logger.info("Serving {} on {}", service.catalogue.summary, service.uri)
         notifier.status(f"Serving on {service.uri}")
         notifier.ready()
-        while not signals.stopping and wait():
+        if on_ready:
+            on_ready()
+        while not signals.stopping:
+            wait()
             notifier.alive()
+            service.give_memory_back()
             if signals.reload_wanted:
                 signals.reload_wanted = False
                 threading.Thread(target=_reload, args=[service], daemon=True).start()
+        service.stopping = True
         notifier.stopping()
 
 
-def _open(service: Service, zeroconf: bool, stack: ExitStack) -> Callable[[], bool]:
-    """Returns a function that waits a moment for a client, and says whether to go on."""
-    listener = stack.enter_context(listening_at(service.uri))
-    service.uri = uri_of(listener)
-    connections = Connections(service, listener)
-    stack.callback(connections.close)
+class Service:
+    """What all connections share."""
+
+    def __init__(self, flags: Flags) -> None:
+        self.uri = ""
+        self.clients: list[str] = []
+        self.stopping = False
+        self.catalogue = _catalogue(flags.load())
+        self.journal = Journal(self.catalogue.settings)
+        handlers = {
+            "status": self._status,
+            "reload": self.reload,
+            "soak": self._renew_soak,
+            "end-soak": self._end_soak,
+        }
+        self.control = ControlServer("serve", flags.config_path, handlers)
+        self._flags = flags
+        self._reloading = threading.Lock()
+        self._soak_until = self._next_trim = 0.0
+        self._detections = self._most_clients = 0
+
+    @property
+    def held(self) -> bool:
+        return self.control.held
+
+    @property
+    def soaking(self) -> bool:
+        return self.held and time.monotonic() < self._soak_until
+
+    def sink(self, client: str) -> Sink:
+        journal = self.journal.stream(client)
+
+        def handle(event: Event) -> None:
+            journal.soak = self.soaking
+            if journal.soak or not self.held or isinstance(event, Gap):
+                journal.handle(event)
+            if isinstance(event, Wake):
+                self._announce(event, client)
+
+        return handle
+
+    def reload(self) -> None:
+        """Connections take up the change with their next audio. A fault changes nothing."""
+        with self._reloading:
+            old = self.catalogue.settings.serve
+            try:
+                self.catalogue = _catalogue(settings := self._flags.load())
+            except (PwwError, OSError) as error:
+                logger.error("Keeping the old settings: {}", error)
+                raise
+            self.journal.change(settings)
+            logger.info("Reloaded: serving {}", self.catalogue.summary)
+            if (old.uri, old.zeroconf) != (settings.serve.uri, settings.serve.zeroconf):
+                logger.warning("A change of uri or zeroconf takes effect at the next start")
+
+    def give_memory_back(self) -> None:
+        """glibc keeps what the threads of clients that have left freed, until it is asked."""
+        self._most_clients = max(self._most_clients, len(self.clients))
+        if len(self.clients) < self._most_clients and time.monotonic() > self._next_trim:
+            self._most_clients, self._next_trim = 0, time.monotonic() + TRIM_SECONDS
+            with suppress(AttributeError):
+                ctypes.CDLL(None).malloc_trim(0)
+
+    def _announce(self, wake: Wake, client: str) -> None:
+        self._detections += 1
+        found = wake.detection
+        held = "; not sent, since a soak or review is running" if self.held else ""
+        logger.info("{} heard {!r} (score {:.2f}){}", client, found.phrase, found.score, held)
+        self.control.publish(json.loads(found.to_json()) | {"client": client})
+
+    def _renew_soak(self) -> None:
+        self._soak_until = time.monotonic() + SOAK_LEASE_SECONDS
+
+    def _end_soak(self) -> None:
+        self._soak_until = 0.0
+        self.journal.flush()
+        if self.journal.fault:
+            raise JournalError(self.journal.fault)
+
+    def _status(self) -> dict[str, Any]:
+        held = "counted as false by a soak" if self.soaking else "held back"
+        return {
+            "state": "serving",
+            "uri": self.uri,
+            "phrases": [phrase.text for phrase in self.catalogue.phrases],
+            "clients": sorted(self.clients),
+            "detections": self._detections,
+            "wake_ups": held if self.held else "sent",
+            "journal_fault": self.journal.fault,
+        }
+
+
+def _catalogue(settings: Settings) -> Catalogue:
+    """Checks every phrase, and loads the weights so that no client waits for them."""
+    detector = settings.detector()
+    for warning in detector.warnings:
+        logger.warning("{}", warning)
+    detector.warm_up()
+    return Catalogue(settings, detector.model_id)
+
+
+def _open(service: Service, zeroconf: bool, stack: ExitStack) -> Callable[[], None]:
+    """Returns a function that waits a moment for a client."""
+    listener = stack.enter_context(network.listening_at(service.uri))
+    service.uri = network.uri_of(listener)
     if listener.family != socket.AF_UNIX:
         host, port = listener.getsockname()[:2]
         if ipaddress.ip_address(host).is_loopback:
@@ -65,29 +184,25 @@ def _open(service: Service, zeroconf: bool, stack: ExitStack) -> Callable[[], bo
         else:
             logger.warning("Wyoming has no passwords: anyone who can reach this port can use it")
         if zeroconf:
-            from pwwd.sources.wyoming.discovery import announced
-
-            stack.enter_context(announced(host, port))
-
-    def wait() -> bool:
-        connections.accept()
-        return True
-
-    return wait
+            stack.enter_context(network.announced(host, port))
+    connections = network.Connections(service, listener)
+    stack.callback(connections.close)
+    return connections.accept
 
 
-def _open_stdio(service: Service) -> Callable[[], bool]:
+def _open_stdio(service: Service, signals: Signals) -> Callable[[], None]:
     def write(data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
 
-    session = Session(service, LOCAL_CLIENT, Wire(sys.stdin.fileno(), write))
+    session = Session(service, network.LOCAL_CLIENT, sys.stdin.fileno(), write)
     thread = threading.Thread(target=session.run, daemon=True)
     thread.start()
 
-    def wait() -> bool:
-        thread.join(ACCEPT_WAIT_SECONDS)
-        return thread.is_alive()
+    def wait() -> None:
+        thread.join(network.ACCEPT_WAIT_SECONDS)
+        if not thread.is_alive():
+            signals.stop()
 
     return wait
 

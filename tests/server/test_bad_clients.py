@@ -1,15 +1,25 @@
 import json
+import os
+import select
 import socket
 import struct
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from wyoming.audio import AudioChunk, AudioStart
 from wyoming.info import Describe
+from wyoming.wake import Detect
 
+from benchmarks.processes import cpu_seconds, megabytes
+from pww import Detector, ModelError
+from pwwd.config import PhraseSettings, Settings
 from pwwd.sources.wyoming import wire
-from tests.server.support import chunks, connected, encoded, exchange, names, start, stream
+from pwwd.sources.wyoming.catalogue import Catalogue
+from pwwd.sources.wyoming.session import Session
+from tests.server.support import Line, chunks, connected, encoded, exchange, names, start, stream
 from tests.sound_server import wait_for
 
 
@@ -35,6 +45,7 @@ RUBBISH = {
     "no format": (header("audio-chunk"), "rate"),
     "rate": (encoded([AudioStart(1, 2, 1).event()]), "rate"),
     "width": (encoded([AudioChunk(16000, 0, 1, b"ab").event()]), "width"),
+    "both": (encoded([AudioStart(768_000, 2, 64).event()]), "rate times channels"),
     "channels": (encoded([AudioChunk(16000, 2, 10**9, b"ab").event()]), "channels"),
 }
 
@@ -81,20 +92,82 @@ def test_floods_stalls_and_resets_leave_the_others_served(server, speech):
                 thread.join()
 
 
-def test_a_trickle_does_not_put_off_being_dropped(monkeypatch):
-    monkeypatch.setattr(wire, "STALL_SECONDS", 0.2)
+@pytest.fixture
+def session(monkeypatch):
+    """A session in this process, with short patience. Gives the client's end."""
+    monkeypatch.setattr("pwwd.sources.wyoming.session.STALL_SECONDS", 0.1)
+    catalogue = Catalogue(Settings((PhraseSettings("computer"),), verify=False), "")
+    service = SimpleNamespace(catalogue=catalogue, clients=[], stopping=False, held=False)
+    service.sink = lambda client: lambda event: None
     ours, theirs = socket.socketpair()
-    drips = []
+    theirs.settimeout(30)
+    thread = threading.Thread(target=Session(service, "a", ours.fileno(), ours.sendall).run)
+    thread.start()
+    with ours:
+        with theirs, theirs.makefile("rb") as incoming:
+            yield Line(theirs, incoming)
+        thread.join()
 
-    def drip_soon():
-        assert len(drips) < 100
-        drips.append(threading.Timer(0.05, theirs.send, [b" "]))
-        drips[-1].start()
 
-    with ours, theirs:
-        with pytest.raises(wire.ClientError, match="stalled"):
-            wire.Wire(ours.fileno(), ours.sendall).receive(drip_soon)
-        drips[-1].join()
+@pytest.mark.parametrize("begun", [b"{", encoded(chunks(bytes(9999), size=9999))[:200]])
+def test_a_trickle_does_not_put_off_being_dropped(session, begun):
+    session.socket.sendall(begun)
+    for _ in range(1000):
+        session.socket.sendall(b" ")
+        if select.select([session.socket], [], [], 0.02)[0]:
+            break
+    assert select.select([session.socket], [], [], 0)[0]
+    assert "stalled" in session.read().data["text"]
+
+
+def test_a_muted_satellite_is_kept_however_long_it_is_silent(session):
+    for events in ([], stream(bytes(3200))[:-1]):
+        session.send(events)
+        assert not select.select([session.socket], [], [], 0.3)[0]
+    assert session.exchange() == []
+
+
+@pytest.mark.parametrize("fault", [ValueError, TypeError, OSError, TimeoutError, ModelError])
+def test_a_detector_s_fault_is_not_blamed_on_the_client(session, monkeypatch, fault):
+    monkeypatch.setattr(Detector, "process", Mock(side_effect=fault))
+    session.send(chunks(bytes(3200)))
+    assert session.read().data["code"] == "server-error"
+
+
+def test_stalled_payloads_are_not_kept_and_memory_is_given_back(home):
+    home.configure("phrases: [computer]\nverify: false")
+    server = start(home)
+    exchange(server, stream(bytes(3200)))
+    before, size = megabytes(server.pid), wire.MOST_PAYLOAD_BYTES
+    audio = encoded(chunks(bytes(size), (768_000, 4, 1), size))
+    with ExitStack() as stack:
+        for data in [audio, header("other", payload_length=size) + bytes(size)] * 20:
+            line = stack.enter_context(connected(server))
+            line.socket.sendall(data[:-1])
+        line.socket.sendall(b"x")
+        line.exchange()
+    wait_for(lambda: json.loads(home.invoke("status", "--json"))["clients"] == [])
+    assert megabytes(server.pid, "at most") < before + 40, "40 payloads would be 160 MB"
+    wait_for(lambda: megabytes(server.pid) < before + 6, "the memory to be given back")
+
+
+def test_a_stop_does_not_wait_for_a_flood_of_detects(home):
+    home.configure("phrases: [computer]\nverify: false")
+    server = start(home)
+    detects = [Detect([f"name {n} {m}" for n in range(500)]).event() for m in range(2)]
+    flood = encoded([detects[0], *chunks(b"ab"), detects[1], *chunks(b"ab")]) * 200
+    with ExitStack() as stack:
+        for _ in range(30):
+            line = stack.enter_context(connected(server))
+            line.socket.setblocking(False)
+            line.socket.send(flood)
+        assert names(exchange(server, [Describe().event()])) == ["info"]
+        used = cpu_seconds(server.pid)
+        server.terminate()
+        _, status, usage = os.wait4(server.pid, 0)
+    assert status == 0
+    assert usage.ru_utime + usage.ru_stime - used < 1, "the whole flood is 30 s of work"
+    assert server.log().count("unknown wake word") == 100
 
 
 def test_a_full_server_refuses_and_then_gives_away_idle_and_stalled_places(home):

@@ -62,7 +62,7 @@ def test_names_match_loosely(name, phrases):
         PhraseSettings("robot", aliases=("ok_nabu",)),
         PhraseSettings("robot v2"),
     )
-    assert [phrase.text for phrase in Catalogue(Settings(offered)).find(name)] == phrases
+    assert [phrase.text for phrase in Catalogue(Settings(offered), "").find(name)] == phrases
 
 
 def test_only_what_was_asked_for_wakes_and_no_names_means_all(server, speech, clips):

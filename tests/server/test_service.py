@@ -9,9 +9,9 @@ from zeroconf import Zeroconf
 
 from pwwd.config import ServeSettings
 from pwwd.errors import ConfigError
-from pwwd.sinks.journal.clips import Clips
-from pwwd.sources.wyoming import discovery
-from pwwd.sources.wyoming.endpoint import listening_at
+from pwwd.sinks.journal import Clips
+from pwwd.sources.wyoming import network
+from pwwd.sources.wyoming.network import listening_at
 from tests.journal.support import total
 from tests.server.support import chunks, connected, encoded, exchange, names, start, stream
 from tests.sound_server import wait_for
@@ -108,13 +108,13 @@ def test_zeroconf_is_only_on_request_and_gives_the_real_port(home):
     wait_for(lambda: "Announced" in server.log(), "the announcement")
     port = int(server.uri.rpartition(":")[2])
     with Zeroconf(interfaces=["127.0.0.1"]) as browser:
-        name = discovery._service("127.0.0.1", port).name
+        name = f"{network.announced_name(port)}._wyoming._tcp.local."
         found = browser.get_service_info("_wyoming._tcp.local.", name, 10_000)
     assert (found.parsed_addresses(), found.port) == (["127.0.0.1"], port)
     assert "zeroconf" not in quiet.log()
 
 
-def test_zeroconf_waits_for_the_network_and_follows_the_address(monkeypatch):
+def test_zeroconf_waits_for_the_network_and_announces_a_new_address(monkeypatch):
     announced, addresses = [], iter([None, "192.0.2.1"])
 
     def address(_):
@@ -132,9 +132,9 @@ def test_zeroconf_waits_for_the_network_and_follows_the_address(monkeypatch):
         def close(self):
             announced.append("withdrawn")
 
-    monkeypatch.setattr(discovery, "Zeroconf", Responder)
-    monkeypatch.setattr(discovery, "_reachable_address", address)
-    monkeypatch.setattr(discovery, "RECHECK_SECONDS", 0.01)
-    with discovery.announced("0.0.0.0", 10400):
+    monkeypatch.setattr("zeroconf.Zeroconf", Responder)
+    monkeypatch.setattr(network, "_reachable_address", address)
+    monkeypatch.setattr(network, "RECHECK_SECONDS", 0.01)
+    with network.announced("0.0.0.0", 10400):
         wait_for(lambda: len(announced) == 3)
     assert announced == ["192.0.2.1", "withdrawn", "192.0.2.2", "withdrawn"]

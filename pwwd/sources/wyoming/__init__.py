@@ -1,1 +1,1 @@
-"""`pwwd serve`: a Wyoming wake-word service, with one thread and one detector a connection."""
+"""Wyoming clients as a source: each connection has a thread and a pipeline of its own."""
