@@ -1,6 +1,7 @@
 """`pwwd serve`: Wyoming clients joined to the journal and the control socket."""
 
 import ctypes
+import gc
 import ipaddress
 import json
 import resource
@@ -30,6 +31,7 @@ from pwwd.sources.wyoming.session import Session, Sink
 # `pwwd soak` keeps renewing its request, so that a later hold by `review` is not taken for one.
 SOAK_LEASE_SECONDS = 2
 TRIM_SECONDS = 2
+M_ARENA_MAX = -8
 
 
 def serve(
@@ -42,7 +44,7 @@ def serve(
     set_up_logging()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    notifier = Notifier()
+    notifier, heap = Notifier(), _Heap()
     with Signals() as signals, ExitStack() as stack:
         service = Service(flags)
         stack.enter_context(service.journal)
@@ -59,12 +61,13 @@ def serve(
         logger.info("Serving {} on {}", service.catalogue.summary, service.uri)
         notifier.status(f"Serving on {service.uri}")
         notifier.ready()
+        gc.freeze()  # What is loaded by now stays, so collections need not look at it.
         if on_ready:
             on_ready()
         while not signals.stopping:
             wait()
             notifier.alive()
-            service.give_memory_back()
+            heap.trim(len(service.clients))
             if signals.reload_wanted:
                 signals.reload_wanted = False
                 threading.Thread(target=_reload, args=[service], daemon=True).start()
@@ -90,8 +93,8 @@ class Service:
         self.control = ControlServer("serve", flags.config_path, handlers)
         self._flags = flags
         self._reloading = threading.Lock()
-        self._soak_until = self._next_trim = 0.0
-        self._detections = self._most_clients = 0
+        self._soak_until = 0.0
+        self._detections = 0
 
     @property
     def held(self) -> bool:
@@ -127,14 +130,6 @@ class Service:
             if (old.uri, old.zeroconf) != (settings.serve.uri, settings.serve.zeroconf):
                 logger.warning("A change of uri or zeroconf takes effect at the next start")
 
-    def give_memory_back(self) -> None:
-        """glibc keeps what the threads of clients that have left freed, until it is asked."""
-        self._most_clients = max(self._most_clients, len(self.clients))
-        if len(self.clients) < self._most_clients and time.monotonic() > self._next_trim:
-            self._most_clients, self._next_trim = 0, time.monotonic() + TRIM_SECONDS
-            with suppress(AttributeError):
-                ctypes.CDLL(None).malloc_trim(0)
-
     def _announce(self, wake: Wake, client: str) -> None:
         self._detections += 1
         found = wake.detection
@@ -162,6 +157,24 @@ class Service:
             "wake_ups": held if self.held else "sent",
             "journal_fault": self.journal.fault,
         }
+
+
+class _Heap:
+    """Gives back the memory of clients that have left, which glibc would keep for ever."""
+
+    def __init__(self) -> None:
+        self._libc = ctypes.CDLL(None)
+        self._most_clients, self._next_trim = 0, 0.0
+        with suppress(AttributeError):
+            self._libc.mallopt(M_ARENA_MAX, 1)  # Only the first arena can be trimmed whole.
+
+    def trim(self, clients: int) -> None:
+        self._most_clients = max(self._most_clients, clients)
+        if clients < self._most_clients and time.monotonic() > self._next_trim:
+            self._most_clients, self._next_trim = clients, time.monotonic() + TRIM_SECONDS
+            gc.collect()
+            with suppress(AttributeError):
+                self._libc.malloc_trim(0)
 
 
 def _catalogue(settings: Settings) -> Catalogue:

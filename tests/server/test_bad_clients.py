@@ -4,7 +4,7 @@ import select
 import socket
 import struct
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -15,8 +15,8 @@ from wyoming.wake import Detect
 
 from benchmarks.processes import cpu_seconds, megabytes
 from pww import Detector, ModelError
-from pwwd.config import PhraseSettings, Settings
-from pwwd.sources.wyoming import wire
+from pwwd.config import PhraseSettings, ServeSettings, Settings
+from pwwd.sources.wyoming import network, wire
 from pwwd.sources.wyoming.catalogue import Catalogue
 from pwwd.sources.wyoming.session import Session
 from tests.server.support import Line, chunks, connected, encoded, exchange, names, start, stream
@@ -93,12 +93,19 @@ def test_floods_stalls_and_resets_leave_the_others_served(server, speech):
 
 
 @pytest.fixture
-def session(monkeypatch):
+def service():
+    settings = Settings(
+        (PhraseSettings("computer"),), verify=False, serve=ServeSettings("", False, 2)
+    )
+    return SimpleNamespace(
+        catalogue=Catalogue(settings, ""), clients=[], stopping=False, held=False, sink=Mock()
+    )
+
+
+@pytest.fixture
+def session(service, monkeypatch):
     """A session in this process, with short patience. Gives the client's end."""
     monkeypatch.setattr("pwwd.sources.wyoming.session.STALL_SECONDS", 0.1)
-    catalogue = Catalogue(Settings((PhraseSettings("computer"),), verify=False), "")
-    service = SimpleNamespace(catalogue=catalogue, clients=[], stopping=False, held=False)
-    service.sink = lambda client: lambda event: None
     ours, theirs = socket.socketpair()
     theirs.settimeout(30)
     thread = threading.Thread(target=Session(service, "a", ours.fileno(), ours.sendall).run)
@@ -139,7 +146,7 @@ def test_stalled_payloads_are_not_kept_and_memory_is_given_back(home):
     server = start(home)
     exchange(server, stream(bytes(3200)))
     before, size = megabytes(server.pid), wire.MOST_PAYLOAD_BYTES
-    audio = encoded(chunks(bytes(size), (768_000, 4, 1), size))
+    audio = encoded(chunks(bytes(size), (48_000, 4, 1), size))
     with ExitStack() as stack:
         for data in [audio, header("other", payload_length=size) + bytes(size)] * 20:
             line = stack.enter_context(connected(server))
@@ -170,18 +177,20 @@ def test_a_stop_does_not_wait_for_a_flood_of_detects(home):
     assert server.log().count("unknown wake word") == 100
 
 
-def test_a_full_server_refuses_and_then_gives_away_idle_and_stalled_places(home):
-    home.configure("phrases: [computer]\nverify: false\nserve: {max_connections: 2}")
-    server = start(home)
-    with connected(server) as idle, connected(server) as stalled:
-        idle.exchange()
-        stalled.exchange()
-        with connected(server) as extra:
-            assert "max_connections" in extra.read().data["text"]
-        stalled.socket.sendall(b'{"type"')
-        assert "stalled" in stalled.read().data["text"]
-        assert stalled.read() is None
-        with connected(server) as second, connected(server) as third:
-            assert second.exchange() == third.exchange() == []
+def test_a_full_server_refuses_and_then_gives_away_the_idlest_place(service, monkeypatch):
+    with (
+        network.listening_at("tcp://127.0.0.1:0") as listener,
+        closing(network.Connections(service, listener)) as connections,
+        ExitStack() as stack,
+    ):
+
+        def connect():
+            line = stack.enter_context(connected(SimpleNamespace(uri=network.uri_of(listener))))
+            connections.accept()
+            return line
+
+        idle, busy = connect(), connect()
+        assert "max_connections" in connect().read().data["text"]
+        monkeypatch.setattr(network, "STALL_SECONDS", 0)
+        assert connect().exchange() == busy.exchange() == []
         assert idle.read() is None
-    wait_for(lambda: "its place was needed" in server.log())

@@ -1,8 +1,10 @@
+from io import BytesIO
+
 import numpy as np
 import pytest
 import soxr
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
-from wyoming.event import Event
+from wyoming.event import Event, read_event
 from wyoming.info import Describe, Info
 from wyoming.wake import Detect, Detection
 
@@ -22,6 +24,12 @@ def test_describe_lists_the_phrases(server):
         ("smart_mirror", "Smart Mirror", True),
         ("computer", "computer", True),
     ]
+
+
+def test_each_phrase_is_advertised_in_its_own_language():
+    phrases = PhraseSettings("ey ordenador", language="ES"), PhraseSettings("computer")
+    (program,) = Info.from_event(read_event(BytesIO(Catalogue(Settings(phrases), "").info))).wake
+    assert [model.languages for model in program.models] == [["es"], ["en"]]
 
 
 def test_home_assistant_is_woken_in_mid_stream_on_its_own_clock(server, speech):

@@ -59,7 +59,6 @@ def uri_of(listener: socket.socket) -> str:
     return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
 
 
-
 def _tcp(host: str, port: int) -> socket.socket:
     # IPv4 first: that is what most clients take "localhost" to mean.
     family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
