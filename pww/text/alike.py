@@ -1,0 +1,86 @@
+"""Which of a grammar's sentences mean different things, and which of those sound alike."""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from itertools import chain, islice
+from typing import NamedTuple
+
+from pww.errors import PhraseError
+from pww.phones import Pronunciation, phone_distance, spoken
+from pww.text.grammar import Grammar, Sentence
+from pww.text.languages import load_language
+from pww.text.pronunciation import pronounce
+
+MOST_EXAMPLES, LEAST_EXAMPLES_A_TEMPLATE = 12_000, 12
+
+
+class Alike(NamedTuple):
+    sentences: tuple[tuple[int, str], ...]  # Two, each after the index of its template.
+    is_same: bool  # They sound the same, and not just one phone apart.
+
+
+def meaning(sentence: Sentence | None, language: str) -> Hashable:
+    """Equal for sentences of one template that differ only in articles and plurals."""
+    if sentence is None:
+        return None
+    articles = load_language(language).articles.split()
+    said = (word for word in re.findall(r"\w+", sentence.text.casefold()) if word not in articles)
+    stems = tuple(word.removesuffix("s") for word in said)
+    return sentence.template, frozenset(sentence.slots.items()), stems
+
+
+def sounding_alike(grammar: Grammar) -> list[Alike]:
+    """Pairs that are at most one phone apart, one for each difference in words, the same first.
+
+    A large grammar is sampled, from each template's first choices outward. Two numbers of one
+    list, such as 15 and 50, are no pair: nothing could be done about them.
+    """
+    share = max(MOST_EXAMPLES // len(grammar.templates), LEAST_EXAMPLES_A_TEMPLATE)
+    near: dict[Pronunciation, list[tuple[int, Sentence, Pronunciation]]] = {}
+    found: dict[Hashable, Alike] = {}
+    for index in range(len(grammar.templates)):
+        for sentence in islice(grammar.examples(index), share):
+            if not (phones := _phones(sentence.text, grammar.language)):
+                continue
+            for key in set(_less_one(phones)):
+                for earlier, other, sounds in near.setdefault(key, []):
+                    pair = earlier, index, _difference(other, sentence)
+                    if (
+                        pair not in found
+                        and (earlier != index or _differ(other, sentence, grammar.language))
+                        and phone_distance(sounds, phones) <= 1
+                    ):
+                        texts = (earlier, other.text), (index, sentence.text)
+                        found[pair] = Alike(texts, sounds == phones)
+                near[key].append((index, sentence, phones))
+    return sorted(found.values(), key=lambda pair: not pair.is_same)
+
+
+def _differ(one: Sentence, other: Sentence, language: str) -> bool:
+    changed = [text for _, text in one.slots.items() ^ other.slots.items()]
+    only_numbers = changed and all(text.lstrip("-").isdecimal() for text in changed)
+    return not only_numbers and meaning(one, language) != meaning(other, language)
+
+
+def _difference(one: Sentence, other: Sentence) -> frozenset[str]:
+    ours, theirs = (set(re.findall(r"\w+", each.text.casefold())) for each in (one, other))
+    return frozenset(ours ^ theirs)
+
+
+def _less_one(phones: Pronunciation) -> Iterator[Pronunciation]:
+    """Two sequences that are one edit apart have one of these in common."""
+    yield phones
+    yield from (phones[:at] + phones[at + 1 :] for at in range(len(phones)))
+
+
+def _phones(text: str, language: str) -> Pronunciation:
+    return tuple(chain.from_iterable(_word_phones(word, language) for word in text.split()))
+
+
+@lru_cache(1 << 15)
+def _word_phones(word: str, language: str) -> Pronunciation:
+    try:
+        return spoken(pronounce(word, language)[0])
+    except PhraseError:  # Its letters stand for its sounds, so that it at least equals itself.
+        return tuple(filter(str.isalnum, word))

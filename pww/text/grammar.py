@@ -1,0 +1,459 @@
+"""Sentence templates as an automaton over letters, which is walked and never expanded.
+
+hassil parses Home Assistant's syntax, and Thompson's construction joins the parts. Case, spaces and
+punctuation are left out, so "Work space" and "workspace" are one path, however they are tokenised.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache, partial
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+import hassil
+from hassil.parser import ParseError
+
+from pww.errors import PhraseError
+from pww.text.languages import DEFAULT_LANGUAGE, JAPANESE, language_code
+from pww.text.normalise import readings
+from pww.text.number_forms import LARGEST_NUMBER, Part, number_forms
+from pww.text.transcripts import numbers_in
+
+MOST_TEMPLATES = 1000
+MOST_CHARACTERS = 1000  # in a template or a value
+MOST_VALUES = 10_000  # texts, in all the lists that are used
+MOST_STEPS = 100_000
+MOST_DEPTH = 20
+_MOST_READINGS = 16
+_CLOSER_OF = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_NOT_LATIN = re.compile(r"[^\0-\u024f]")
+
+type Lists = Mapping[str, Sequence[str] | range]
+
+
+class GrammarError(PhraseError):
+    """The fault is in the list `list_name` if that is set, or else in `template`, by its index."""
+
+    template = 0
+    list_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """One of a grammar's sentences.
+
+    Attributes:
+        text: The template as it was said, with values as their lists write them, and digits.
+        slots: The value of each list in it, as text, by name.
+        template: The template, as it was given.
+    """
+
+    text: str
+    slots: dict[str, str] = field(hash=False)
+    template: str
+
+
+def letters(text: str) -> bytes:
+    """What is compared. A space marks each run of digits, since "1 15" is not "11 5"."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(
+        f" {run}" if run.isdecimal() else run for run in re.findall(r"\d+|[^\W\d_]+", folded)
+    ).encode()
+
+
+class _Choices:
+    """The spellings that may stand at one place, each with its value. Sorted, they are a trie."""
+
+    def __init__(self, spellings: Callable[[], Iterable[tuple[str, Any]]]) -> None:
+        self._spellings = spellings
+
+    @cached_property
+    def values(self) -> dict[bytes, Any]:
+        return {letters(text): value for text, value in reversed(list(self._spellings()))}
+
+    @cached_property
+    def _sorted(self) -> list[bytes]:
+        return sorted(self.values)
+
+    def go_on_from(self, typed: bytes) -> bool:
+        at = bisect_left(self._sorted, typed + b"\0")
+        return at < len(self._sorted) and self._sorted[at].startswith(typed)
+
+
+@dataclass(eq=False)
+class _Fork:
+    ways: list[_Step]  # in order of preference
+
+
+@dataclass(eq=False)
+class _Text:
+    """A word of the template, or with `slot`, a value of a list."""
+
+    texts: Sequence[str]
+    choices: _Choices
+    slot: str | None
+    next: _Step
+
+
+@dataclass(eq=False)
+class _Number:
+    """A range. `forms` are its ways in, which sum their parts and lead to a `_Total`."""
+
+    numbers: range
+    slot: str
+    forms: list[_Step]
+    next: _Step
+
+
+@dataclass(eq=False)
+class _Part:
+    choices: _Choices
+    next: _Step
+
+
+@dataclass(eq=False)
+class _Total:
+    of: _Number
+    sign: int
+    may_end: bool
+
+
+@dataclass(eq=False)
+class _End:
+    template: str
+
+
+type _Step = _Fork | _Text | _Number | _Part | _Total | _End
+
+
+class _Said(NamedTuple):
+    text: str = ""
+    slots: tuple[tuple[str, str], ...] = ()
+    number: int = 0  # the sum of the parts of one that is being said
+
+    def then(self, text: str, slot: str | None) -> _Said:
+        return _Said(self.text + text, (*self.slots, (slot, text)) if slot else self.slots)
+
+    def sentence(self, template: str) -> Sentence:
+        return Sentence(" ".join(self.text.split()), dict(self.slots), template)
+
+
+class Position:
+    """Everywhere in the grammar that one beginning of a text can lead, as in Pike's matcher.
+
+    `sentence` is what it says if the text ends here. Of two readings, the earlier template wins.
+    """
+
+    def __init__(self, in_digits: bool = False) -> None:
+        self.sentence: Sentence | None = None
+        self._in_digits = in_digits
+        self._paths: list[tuple[_Text | _Part, bytes, _Said]] = []
+        self._entered: set[tuple[_Step, int, bool]] = set()
+        self._after: dict[int, Position | None] = {}
+
+    @property
+    def can_go_on(self) -> bool:
+        return bool(self._paths)
+
+    def after(self, piece: bytes) -> Position | None:
+        """None if no sentence goes on with this piece of UTF-8, which may split a character."""
+        key = _letters_of_piece(piece)
+        if self._in_digits and piece[:1].isdigit():
+            key = key[1:]
+        position: Position | None = self
+        for byte in key:
+            if position is None:
+                break
+            if byte not in position._after:
+                position._after[byte] = position._step(bytes([byte]))
+            position = position._after[byte]
+        if position and position._in_digits and not piece[-1:].isdigit():
+            ended = Position()  # "2." and then "5" are not 25.
+            ended.sentence, ended._paths = position.sentence, position._paths
+            return ended
+        return position
+
+    def _step(self, byte: bytes) -> Position | None:
+        new = Position(byte.isdigit())
+        for step, before, said in self._paths:
+            typed = before + byte
+            if step.choices.go_on_from(typed):
+                new._paths.append((step, typed, said))
+            if (value := step.choices.values.get(typed)) is not None:
+                new._enter(step.next, _with(step, said, value))
+        return new if new._paths or new.sentence else None
+
+    def _enter(self, first: _Step, said: _Said) -> None:
+        """Follows each way on, as far as the next letters."""
+        stack = [(first, said, True)]
+        while stack:
+            step, said, may_end = stack.pop()
+            if (step, said.number, may_end) in self._entered:
+                continue
+            self._entered.add((step, said.number, may_end))
+            match step:
+                case _Fork(ways) | _Number(forms=ways):
+                    stack += [(way, said, may_end) for way in reversed(ways)]
+                case _Text() | _Part():
+                    if step.choices.go_on_from(b""):
+                        self._paths.append((step, b"", said))
+                    if (value := step.choices.values.get(b"")) is not None:
+                        stack.append((step.next, _with(step, said, value), may_end))
+                case _Total(of, sign) if sign * said.number in of.numbers:
+                    stack.append(
+                        (of.next, said.then(str(sign * said.number), of.slot), step.may_end)
+                    )
+                case _End(template) if may_end and said.text.strip() and not self.sentence:
+                    self.sentence = said.sentence(template)
+
+
+def _with(step: _Text | _Part, said: _Said, value: Any) -> _Said:
+    if isinstance(step, _Text):
+        return said.then(value, step.slot)
+    return said._replace(number=said.number + value)
+
+
+@lru_cache(8192)
+def _letters_of_piece(piece: bytes) -> bytes:
+    try:
+        return letters(piece.decode())
+    except UnicodeDecodeError:
+        return piece.lstrip()
+
+
+class Grammar:
+    """`lists` holds texts or a range for each `{name}`. Raises `GrammarError`."""
+
+    def __init__(
+        self, templates: Sequence[str], lists: Lists | None = None, language: str = DEFAULT_LANGUAGE
+    ) -> None:
+        self.templates = (templates,) if isinstance(templates, str) else tuple(templates)
+        self.language = language_code(language)
+        self._lists = dict(lists or {})
+        self._choices: dict[tuple[str, ...], _Choices] = {}
+        self._values: dict[str, tuple[tuple[str, ...], _Choices]] = {}
+        self._parts: dict[Part, _Choices] = {}
+        self._steps = 0
+        self._starts: list[_Step] = []
+        if not self.templates:
+            raise GrammarError("there are no sentences: give a template, such as 'lights (on|off)'")
+        for index, template in enumerate(self.templates):
+            try:
+                if len(self.templates) > MOST_TEMPLATES:
+                    raise GrammarError(f"a phrase may have {MOST_TEMPLATES} sentences at most")
+                self._starts.append(self._template(template))
+            except GrammarError as error:
+                error.template = index
+                raise
+
+    def start(self, phrase: str = "") -> Position:
+        """Before the first letter. `phrase` may come first, and is no part of the sentence."""
+        templates = _Fork(self._starts)
+        spellings = _Choices(lambda: ((way, "") for way, _ in _spellings((phrase,), self.language)))
+        position = Position()
+        position._enter(_Fork([templates, _Text((), spellings, None, templates)]), _Said())
+        return position
+
+    def prepare(self) -> None:
+        """Spells everything out now, so that a search need not. Any thread may."""
+        for choices in (*self._choices.values(), *self._parts.values()):
+            choices.go_on_from(b"")
+
+    def parse(self, text: str) -> Sentence | None:
+        """The sentence that `text` is, whatever its case, punctuation and way with numbers."""
+        position = self.start().after(text.encode())
+        return position.sentence if position else None
+
+    def mentions(self, text: str) -> bool:
+        """Whether a template or a value holds these words."""
+        pattern = re.compile(r"\b" + r"\W*".join(re.findall(r"\w+", text)) + r"\b", re.IGNORECASE)
+        values = (value for texts, _ in self._values.values() for value in texts)
+        return any(map(pattern.search, (*self.templates, *values)))
+
+    def examples(self, index: int) -> Iterator[Sentence]:
+        """The sentences of one template, those that depart least from its first choices first."""
+        queue: deque[Iterator[tuple[_Step, _Said]]] = deque(
+            [iter([(self._starts[index], _Said())])]
+        )
+        while queue:
+            for step, said in queue.popleft():
+                while not isinstance(step, _End):
+                    ways = _ways(step, said)
+                    step, said = next(ways)
+                    queue.append(ways)
+                yield said.sentence(step.template)
+
+    def _template(self, template: str) -> _Step:
+        if not isinstance(template, str):
+            raise GrammarError(f"a template must be text, not {template!r}")
+        if len(template) > MOST_CHARACTERS:
+            raise GrammarError(
+                f"a template may have {MOST_CHARACTERS} characters at most: split it"
+            )
+        _check_brackets(template)
+        self._require_words(template)
+        try:
+            expression = hassil.parse_sentence(template).expression
+        except ParseError, AssertionError:
+            cure = "put | and ; in brackets of their own"
+            raise GrammarError(f"cannot read the template {template!r}: {cure}") from None
+        _slots_of(expression)
+        return self._compile(expression, _End(template))
+
+    def _compile(self, expression: hassil.Expression, then: _Step) -> _Step:
+        self._count(1)
+        match expression:
+            case hassil.TextChunk(original_text=text):
+                return _Text((text,), self._spelt((text,)), None, then) if text else then
+            case hassil.Alternative(items):
+                return _Fork([self._compile(item, then) for item in items])
+            case hassil.Permutation(items):
+
+                @cache
+                def remaining(left: frozenset[int]) -> _Step:
+                    ways = [self._compile(items[at], remaining(left - {at})) for at in sorted(left)]
+                    return _Fork(ways) if ways else then
+
+                self._count(2 ** len(items))
+                return remaining(frozenset(range(len(items))))
+            case hassil.Group(items):
+                for item in reversed(items):
+                    then = self._compile(item, then)
+                return then
+            case hassil.ListReference():
+                return self._slot(expression, then)
+            case _:
+                raise GrammarError(
+                    "<rules> are not supported: write the words out, or use a {list}"
+                )
+
+    def _slot(self, reference: hassil.ListReference, then: _Step) -> _Step:
+        name, slot = reference.list_name.strip(), reference.slot_name.strip()
+        if inline := reference.get_inline_range():
+            values: Sequence[str] | range = range(inline[0], inline[1] + 1, inline[2] or 1)
+        elif name in self._lists:
+            values = self._lists[name]
+        else:
+            known = ", ".join(self._lists)[:200]
+            cure = f"add it to `lists`{f', or use one of {known}' if known else ''}"
+            raise GrammarError(f"unknown list {{{name}}}: {cure}")
+        try:
+            if isinstance(values, range):
+                return self._number(values, slot, then)
+            if name not in self._values:
+                self._values[name] = self._list(values)
+            return _Text(*self._values[name], slot, then)
+        except GrammarError as cause:
+            error = GrammarError(f"the list {name!r}: {cause}")
+            error.list_name = name
+            raise error from None
+
+    def _list(self, values: Sequence[str]) -> tuple[tuple[str, ...], _Choices]:
+        if isinstance(values, str) or not isinstance(values, Sequence) or not values:
+            raise GrammarError("it must hold some texts, or be a range")
+        if len(values) + sum(len(texts) for texts, _ in self._values.values()) > MOST_VALUES:
+            raise GrammarError(f"a phrase's lists may hold {MOST_VALUES} texts in all: use fewer")
+        texts = tuple(map(str, values))
+        for text in texts:
+            if len(text) > MOST_CHARACTERS:
+                raise GrammarError(f"a value may have {MOST_CHARACTERS} characters at most")
+            self._require_words(text)
+        return texts, self._spelt(texts)
+
+    def _number(self, numbers: range, slot: str, then: _Step) -> _Step:
+        if not numbers or max(abs(numbers[0]), abs(numbers[-1])) > LARGEST_NUMBER:
+            raise GrammarError(f"it must hold numbers, none beyond {LARGEST_NUMBER} either way")
+        number = _Number(numbers, slot, [], then)
+        for form in number_forms(numbers, self.language):
+            step: _Step = _Total(number, form.sign, form.may_end)
+            for part in reversed(form.parts):
+                step = _Part(self._parts.setdefault(part, _Choices(part)), step)
+            self._count(len(form.parts))
+            number.forms.append(step)
+        return number
+
+    def _spelt(self, texts: tuple[str, ...]) -> _Choices:
+        return self._choices.setdefault(texts, _Choices(partial(_spellings, texts, self.language)))
+
+    def _require_words(self, text: str) -> None:
+        if not letters(text):
+            raise GrammarError(f"{text!r} has nothing to say: write it in words")
+        if self.language != JAPANESE and _NOT_LATIN.search(letters(text).decode()):
+            raise GrammarError(
+                f"cannot hear {text!r}: write it in Latin letters, or set `language`"
+            )
+
+    def _count(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MOST_STEPS:
+            raise GrammarError(
+                f"the sentences have over {MOST_STEPS} parts, with each order of (a;b) counted: "
+                "use fewer"
+            )
+
+
+def _spellings(texts: tuple[str, ...], language: str) -> Iterator[tuple[str, str]]:
+    """Each text as it is read aloud, as it is written, and with its numbers in digits."""
+    for text in texts:
+        for reading in islice(product(*readings(text, language)), _MOST_READINGS):
+            if reading or not letters(text):
+                yield " ".join(reading), text
+    for text in filter(letters, texts):
+        yield text, text
+        typed = text.split()
+        for start, end, value in reversed(list(numbers_in(typed, language))):
+            typed[start:end] = [str(value)]
+        yield " ".join(typed), text
+
+
+def _ways(step: _Step, said: _Said) -> Iterator[tuple[_Step, _Said]]:
+    match step:
+        case _Fork(ways):
+            yield from ((way, said) for way in ways)
+        case _Text(texts, _, slot, then):
+            yield from ((then, said.then(text, slot)) for text in texts)
+        case _Number(numbers, slot, _, then):
+            yield from ((then, said.then(str(number), slot)) for number in numbers[:100])
+
+
+def _slots_of(expression: hassil.Expression) -> set[str]:
+    """In capitals, as a command's variables are. Raises if one could be filled twice."""
+    if isinstance(expression, hassil.ListReference):
+        if not re.fullmatch(r"\w+", slot := expression.slot_name.strip(), re.ASCII):
+            raise GrammarError(f"a slot's name may hold only a-z, 0-9 and _, not {slot!r}")
+        return {slot.upper()}
+    found: set[str] = set()
+    for slots in map(_slots_of, getattr(expression, "items", ())):
+        if (twice := found & slots) and not isinstance(expression, hassil.Alternative):
+            name = twice.pop().lower()
+            raise GrammarError(f"{{{name}}} is used twice: rename one, as in {{{name}:other}}")
+        found |= slots
+    return found
+
+
+def _check_brackets(template: str) -> None:
+    """hassil's own messages do not say which bracket is wrong."""
+    opened: list[re.Match[str]] = []
+    for found in re.finditer(r"\\.|[][(){}<>]", template):
+        if found[0] in _CLOSER_OF:
+            opened.append(found)
+            if len(opened) > MOST_DEPTH:
+                raise GrammarError(f"brackets may nest {MOST_DEPTH} deep at most: flatten them")
+        elif len(found[0]) == 1:
+            if not opened:
+                raise GrammarError(
+                    f"the bracket {found[0]} in {template!r} closes nothing: remove it"
+                )
+            if _CLOSER_OF[opened[-1][0]] != found[0]:
+                break
+            if not template[(last := opened.pop()).end() : found.start()].strip():
+                raise GrammarError(f"the brackets {last[0]}{found[0]} in {template!r} are empty")
+    if opened:
+        bracket = opened[-1][0]
+        raise GrammarError(
+            f"the bracket {bracket} in {template!r} is not closed: add {_CLOSER_OF[bracket]}"
+        )
