@@ -9,7 +9,7 @@ from pww.cli._common import EXISTING
 from pww.cli._validation import validation_options
 from pww.detect.recogniser import DEFAULT_JUDGE, Recogniser
 from pww.detect.verifier import DEFAULT_VERIFIER, Verifier
-from pww.engine.stream import ENGINE_EVIDENCE_RATIO
+from pww.engine.stream import EVIDENCE_RATIO
 from pww.model.weights import load_model
 from pww.tools.training.data.corpus import Corpus
 from pww.tools.training.fitting.evaluate import Evaluation
@@ -48,7 +48,7 @@ def command(
     if scoring:
         second = fit_scoring(trials, fitted, fitted.calibration.verifier_scoring, True)
         first = fit_scoring(
-            trials.with_evidence_ratio(ENGINE_EVIDENCE_RATIO), fitted, fitted.scoring, False
+            trials.with_evidence_ratio(EVIDENCE_RATIO), fitted, fitted.scoring, False
         )
         fitted = replace(
             fitted, scoring=first, calibration=replace(fitted.calibration, verifier_scoring=second)

@@ -1,6 +1,7 @@
 """The desktop's second opinion on a candidate: first by its phones, and then by its text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, Recogniser, shared_re
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
 from pww.engine import FRAME, ONE
-from pww.engine.stream import Hit, Search
+from pww.engine.stream import EVIDENCE_RATIO, Hit, Search
 from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
@@ -87,6 +88,9 @@ class Judges:
     ) -> float | None:
         """In bits, for the threshold to test; None if it is something else. `now` is in frames."""
         phrase, calibration = phrases[candidate.phrase], self._model.calibration
+        in_doubt = thresholds_of(phrase, True, self._model).in_doubt
+        if in_doubt is None:
+            search = replace(search, evidence_ratio=EVIDENCE_RATIO)
         start = window_start(candidate.start, now)
         rows = self._verifier.logits(_cut(audio, range(start, now)))
         own = Rescorer(self._model, calibration.verifier_scoring, search)(
@@ -97,7 +101,6 @@ class Judges:
             return None
         if not self._text or not phrase.spellings:
             return score
-        in_doubt = thresholds_of(phrase, True, self._model).in_doubt
         if in_doubt is None:
             if score < search.threshold or not rivals_among(phrase).commands:
                 return score

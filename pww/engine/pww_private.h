@@ -146,7 +146,7 @@ typedef struct {
 typedef struct {
     int16_t score[PWW_LONGEST_PHONE];
     uint16_t frames[PWW_LONGEST_PHONE];
-    int16_t evidence_balance[PWW_LONGEST_PHONE]; /* evident frames less those needed, in 16ths */
+    int16_t evidence_balance[PWW_LONGEST_PHONE]; /* the word's evidence less what it needs */
     int32_t live_frames;                         /* until every path in the ring has gone */
 } pww_paths;
 

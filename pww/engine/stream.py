@@ -15,10 +15,10 @@ from pww.phones import BLANK, CLASS_OF, Pronunciation
 
 # Paths are followed this far below the candidates, so that a monitor can show a near miss.
 BEAM_MARGIN = 6
-# The small network is less sure of what it rules out, so alone it must show more evidence.
-VERIFIED_EVIDENCE_RATIO, ENGINE_EVIDENCE_RATIO = 7 / 16, 8 / 16
-# The text judge tells a phrase from its part far better, and so can forgive an accent.
-JUDGED_EVIDENCE_RATIO = 3 / 16
+# The share of the first and last words that must be evident to the last network that hears them.
+EVIDENCE_RATIO = 7 / 16
+# The text judge tells a phrase from its part far better, so what comes before it can be lenient.
+LENIENT_EVIDENCE_RATIO = 2 / 16
 
 
 class EngineModel(Protocol):
@@ -45,7 +45,7 @@ class Search:
     refractory: float = 0
     least_frames_per_phone: int = 3
     most_frames_per_phone: int = 20
-    evidence_ratio: float = ENGINE_EVIDENCE_RATIO
+    evidence_ratio: float = EVIDENCE_RATIO
     beam_margin: float = BEAM_MARGIN
     penalties: tuple[float, ...] = ()  # off each pronunciation's score, or none
 

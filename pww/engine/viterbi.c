@@ -11,8 +11,9 @@ enum {
     SUPPRESSION_FRAMES = 12,
     START_SLACK = 6,
     NORMAL_PHONE_FRAMES = 5,
-    /* Counted on top of a word's frames, so that one squeezed into a few cannot pass by luck. */
-    WORD_OVERHEAD_FRAMES = 4
+    PHONE_VOTE = 5,
+    /* Needed on top of a word's phones, so that a short one cannot pass by luck. */
+    WORD_OVERHEAD = 4
 };
 
 typedef struct {
@@ -56,13 +57,14 @@ PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, int phon
     if (best >> 5 < phrase->search.beam) return none;
     int age = best & (SLOTS - 1), slot = (now - age) & (SLOTS - 1);
     path p = {best >> 5, paths->frames[slot] + age + 1, paths->evidence_balance[slot]};
-    int evident = segments->evident_frames[phone][slot];
-    if (phone) p.evidence_balance += 16 * evident - phrase->search.evidence_ratio * (age + 1);
+    /* Each phone has one vote, or the drawn-out end of a word could pass for a whole "up". */
+    int share = 16 * PHONE_VOTE * segments->evident_frames[phone][slot] / (age + 1);
+    if (phone) p.evidence_balance += share - phrase->search.evidence_ratio * PHONE_VOTE;
     return p;
 }
 
 PWW_INLINE int has_evidence(const pww_phrase *phrase, path p) {
-    return p.evidence_balance >= phrase->search.evidence_ratio * WORD_OVERHEAD_FRAMES;
+    return p.evidence_balance >= phrase->search.evidence_ratio * WORD_OVERHEAD;
 }
 
 /* The first word and the last each need evidence of their own. Otherwise a clear "orbit" would

@@ -114,7 +114,9 @@ class Calibration:
     engine: tuple[Fit, ...] = (_by_length(5), _by_length(13))
     verified: tuple[Fit, ...] = (_by_length(5), _by_length(13))
     statistics: PhoneStatistics = field(default_factory=_no_statistics)
-    verifier_scoring: Scoring = field(default_factory=lambda: Scoring(spike_weight=0.1))
+    verifier_scoring: Scoring = field(
+        default_factory=lambda: Scoring(spike_weight=0.1, evidence_margin=5)
+    )
     engine_share: float = 0.3
     # A file that was fitted before there was a text judge has neither of these.
     verifier_id: str | None = None

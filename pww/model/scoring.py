@@ -70,7 +70,7 @@ class Scoring:
     knee_slope: float = 0.25
     least_phone_score: float = -10
     fast_speech_penalty: float = 1.5
-    evidence_margin: float = 5
+    evidence_margin: float = 3
     substitution_penalty: float = 5
     short_phone_penalty: float = 1.5  # of a two-frame phone, halving with each further frame
     long_phone_penalty: float = 0.05  # of each frame by which a phone outlasts 240 ms

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from pww.engine.stream import (
-    ENGINE_EVIDENCE_RATIO,
-    JUDGED_EVIDENCE_RATIO,
-    VERIFIED_EVIDENCE_RATIO,
+    EVIDENCE_RATIO,
+    LENIENT_EVIDENCE_RATIO,
     Search,
 )
 from pww.model.features import features_of
@@ -96,13 +95,12 @@ def threshold(phrase: Phrase, verify: bool, model: Model | None = None) -> float
 def search_for(phrase: Phrase, verify: bool, model: Model) -> Search:
     """What the engine needs to listen for `phrase`, with or without the verifier after it."""
     found = thresholds_of(phrase, verify, model)
-    evidence_ratio = VERIFIED_EVIDENCE_RATIO if verify else ENGINE_EVIDENCE_RATIO
     return Search(
         phrase.pronunciations,
         found.propose,
         found.at(phrase.sensitivity),
         phrase.refractory,
-        evidence_ratio=evidence_ratio if found.in_doubt is None else JUDGED_EVIDENCE_RATIO,
+        evidence_ratio=LENIENT_EVIDENCE_RATIO if verify else EVIDENCE_RATIO,
         penalties=found.penalties,
     )
 

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from pww.detect.judges import text_scores
 from pww.detect.recogniser import Recogniser
-from pww.engine.stream import ENGINE_EVIDENCE_RATIO, VERIFIED_EVIDENCE_RATIO
+from pww.engine.stream import EVIDENCE_RATIO
 from pww.model.calibration import Calibration, TextCalibration, TextScore
 from pww.model.thresholds import LOWEST_SCORE, thresholds_of
 from pww.model.weights import Model
@@ -33,18 +33,17 @@ JUDGED_RANKS = np.array([0, 1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45, 70])
 class Evaluation:
     def __init__(self, trials: Trials, model: Model, judge: Recogniser | None) -> None:
         self._trials, self.model, self._judge = trials, model, judge
-        alone = trials.with_evidence_ratio(ENGINE_EVIDENCE_RATIO)
-        self._alone = alone.score(model, model.scoring, False)
-        self._strict = self._both(trials.with_evidence_ratio(VERIFIED_EVIDENCE_RATIO))
-        self._lenient = self._both(trials)
+        strict, second = (
+            trials.with_evidence_ratio(EVIDENCE_RATIO),
+            model.calibration.verifier_scoring,
+        )
+        self._alone = strict.score(model, model.scoring, False)
+        proposed = trials.score(model, model.scoring, False)
+        self._strict = proposed, strict.score(model, second, True)
+        self._lenient = proposed, trials.score(model, second, True)
         phones = mixed(*self._lenient, model.calibration.engine_share)
         pairs = tqdm(list(zip(trials.trials, phones, strict=True)), "judging", mininterval=5)
         self._texts = [_text_scores(judge, *pair) for pair in pairs] if judge else []
-
-    def _both(self, trials: Trials) -> tuple[list[Scores], list[Scores]]:
-        model = self.model
-        second = model.calibration.verifier_scoring
-        return trials.score(model, model.scoring, False), trials.score(model, second, True)
 
     def fit_thresholds(self, corpus: Corpus, verifier_id: str) -> None:
         assert self._judge

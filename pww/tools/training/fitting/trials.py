@@ -15,7 +15,7 @@ from tqdm import tqdm
 from pww.detect.judges import text_window
 from pww.detect.verifier import Rescorer, Verifier, window_start
 from pww.engine import FRAME, FRAMES_PER_SECOND, ONE
-from pww.engine.stream import JUDGED_EVIDENCE_RATIO, Hit, Search, Stream, engine_logits
+from pww.engine.stream import LENIENT_EVIDENCE_RATIO, Hit, Search, Stream, engine_logits
 from pww.model.native import native_model
 from pww.model.scoring import Scoring
 from pww.model.thresholds import LOWEST_SCORE, search_for
@@ -130,7 +130,7 @@ def make_trials(
             search_for(phrase, True, model),
             propose=LOWEST_SCORE,
             beam_margin=0,
-            evidence_ratio=JUDGED_EVIDENCE_RATIO,
+            evidence_ratio=LENIENT_EVIDENCE_RATIO,
         )
         for phrase, _ in listed
     ]
