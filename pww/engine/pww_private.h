@@ -67,7 +67,8 @@ enum {
     PWW_TAPS = 7,
     PWW_MOST_CHANNELS = 128,
     PWW_MOST_HIDDEN = 192,
-    PWW_MOST_BLOCKS = 12
+    PWW_MOST_BLOCKS = 12,
+    PWW_PASS_FRAMES = PWW_BATCH /* C++20 warns of a product of two different enumerations */
 };
 
 /* output = round((sum + bias) * multiplier / 2^shift), which cannot overflow 32 bits. */
@@ -90,11 +91,11 @@ typedef struct {
     int8_t fine[2][PWW_FINE_PLACES * PWW_FINE_FILTERS];      /* of this frame and the one before */
     int16_t history[PWW_MOST_BLOCKS][8 * PWW_MOST_CHANNELS]; /* a ring of each block's input */
     uint32_t position;
-    int16_t stream[PWW_BATCH * PWW_MOST_CHANNELS];
-    int32_t sums[PWW_BATCH * PWW_MOST_HIDDEN];
+    int16_t stream[PWW_PASS_FRAMES * PWW_MOST_CHANNELS];
+    int32_t sums[PWW_PASS_FRAMES * PWW_MOST_HIDDEN];
     /* Both have room to align and over-read. */
     int8_t patches[PWW_COARSE_PLACES * 2 * PWW_COARSE_WIDTH * PWW_FINE_FILTERS + 32];
-    int8_t activations[PWW_BATCH * PWW_STEM_INPUTS + 32];
+    int8_t activations[PWW_PASS_FRAMES * PWW_STEM_INPUTS + 32];
 } pww_network;
 
 /* ---- Search: logits to hits ---- */
@@ -215,7 +216,7 @@ struct pww_engine {
     pww_network network;
     pww_segments segments;
     pww_gate gate;
-    int16_t logits[PWW_BATCH * PWW_LOGITS]; /* of the latest pass over the weights */
+    int16_t logits[PWW_PASS_FRAMES * PWW_LOGITS]; /* of the latest pass over the weights */
     int64_t frame;                          /* frames searched or skipped so far */
     int64_t first_frame;                    /* the first since the latest gap */
     int64_t last_detection_end;
