@@ -7,7 +7,9 @@ from pww.errors import AudioError, ModelError, PhraseError, PwwError
 
 if TYPE_CHECKING:
     from pww.detect.detector import Detection, Detector, Observation
+    from pww.detect.sentences import SentenceDetector
     from pww.detect.spotter import KeywordSpotter, Spot
+    from pww.detect.utterance import Understanding
     from pww.text.phrase import Phrase
 
 __all__ = [
@@ -20,7 +22,9 @@ __all__ = [
     "Phrase",
     "PhraseError",
     "PwwError",
+    "SentenceDetector",
     "Spot",
+    "Understanding",
 ]
 
 _HOMES = {
@@ -29,7 +33,9 @@ _HOMES = {
     "KeywordSpotter": "detect.spotter",
     "Observation": "detect.detector",
     "Phrase": "text.phrase",
+    "SentenceDetector": "detect.sentences",
     "Spot": "detect.spotter",
+    "Understanding": "detect.utterance",
 }
 
 
