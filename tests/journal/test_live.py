@@ -3,6 +3,7 @@
 import os
 import pty
 import signal
+import sys
 import termios
 
 import pytest
@@ -32,15 +33,17 @@ def room(clips):
 def test_live_detections_are_kept_through_a_kill_and_recordings_are_not(room):
     assert b"heard" in room.run("--input", str(room.path / "speech.wav")).stdout
     assert room.report() == []
-    service = room.start(ready="listening for")
+    fill(room.state, [(-1, None)], phrase="computer")
+    service = room.start("--run", f"{sys.executable} -m pwwd wrong", ready="listening for")
     room.say()
-    wait_for(lambda: any(entry.outcome for entry in room.entries()), "the command's outcome")
+    wait_for(lambda: room.entries()[-1].outcome, "the command's outcome")
     service.kill()
-    assert "Marked false" in room.invoke("wrong")
-    (line,) = room.report()
-    assert line["false"] == 1
-    assert line["seconds"] > 1
-    assert room.entries()[0].outcome == "exit status 0"
+    # The command judged the detection before its own, and what it printed was not kept.
+    assert [(entry.verdict, entry.outcome) for entry in room.entries()] == [
+        ("false", ""),
+        (None, "exit status 0"),
+    ]
+    assert room.report("--phrase", PHRASE)[0]["seconds"] > 1
 
 
 def test_a_soak_counts_each_detection_once_and_runs_no_command(room):
