@@ -107,9 +107,16 @@ class Flags:
         for_each = self._given(*_FOR_PHRASES)
         return replace(
             settings,
-            phrases=tuple(replace(phrase, **for_each) for phrase in phrases),
+            phrases=tuple(self._with_run(replace(phrase, **for_each)) for phrase in phrases),
             **self._given("device", "channel", "verify", "energy_gate"),
         )
+
+    def _with_run(self, phrase: PhraseSettings) -> PhraseSettings:
+        """--run replaces all of the config's commands. With sentences, it runs for a sentence."""
+        if self.command is None or not phrase.sentences:
+            return phrase
+        sentences = tuple(replace(each, command=self.command) for each in phrase.sentences)
+        return replace(phrase, command=None, sentences=sentences)
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

@@ -178,6 +178,12 @@ def test_flags_override_the_file(path):
     assert load(path, text, phrases=(PhraseSettings("sakura"),)).phrases[0].command is None
 
 
+def test_run_replaces_the_commands_of_sentences_too(path):
+    text = "phrases: [{phrase: hi you, command: x, sentences: [{say: a, command: y}, b]}]"
+    (phrase,) = load(path, text, command="z").phrases
+    assert [phrase.command, *(each.command for each in phrase.sentences)] == [None, "z", "z"]
+
+
 def parse(line):
     @click.group(cls=Commands, package="pwwd.cli", sections={}, invoke_without_command=True)
     @settings_options(*LISTENING_OPTIONS, "command")

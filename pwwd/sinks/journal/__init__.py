@@ -1,8 +1,7 @@
 """What was heard live, for how long it was listened for, and which detections were wrong."""
 
 from pwwd.errors import JournalError
-from pwwd.sinks.journal.recorder import Limits, Recorder
 from pwwd.sinks.journal.sink import Journal, Stream
 from pwwd.sinks.journal.store import Clips
 
-__all__ = ["Clips", "Journal", "JournalError", "Limits", "Recorder", "Stream"]
+__all__ = ["Clips", "Journal", "JournalError", "Stream"]

@@ -1,3 +1,0 @@
-from pwwd.sinks.journal.store import Clips
-
-__all__ = ["Clips"]
