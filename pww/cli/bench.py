@@ -24,6 +24,11 @@ from pww.tools.bench.tables import tables
     "--background", type=EXISTING, required=True, help="Hours of speech without the phrases."
 )
 @click.option("--noise", type=EXISTING, required=True, help="Recordings to mix in.")
+@click.option(
+    "--orders",
+    type=EXISTING,
+    help="Measure sentences instead, on this clone of Picovoice's speech-to-intent-benchmark.",
+)
 @click.option("--music", type=EXISTING, help="Recordings for the music condition.")
 @click.option(
     "--conditions",
@@ -33,7 +38,7 @@ from pww.tools.bench.tables import tables
 @click.option(
     "--rival",
     "rivals",
-    type=click.Choice(list(RIVALS), False),
+    type=click.Choice([*RIVALS, "rhino"], False),
     multiple=True,
     help="Run this engine too. Repeatable.",
 )
@@ -60,6 +65,7 @@ def command(
     phrases: Path,
     background: Path,
     noise: Path,
+    orders: Path | None,
     music: Path | None,
     conditions: bool,
     rivals: tuple[str, ...],
@@ -72,6 +78,17 @@ def command(
 
     Each PATH is a folder of audio files, one such file, a .jsonl manifest or a Common Voice .tsv.
     """
+    if any((name == "rhino") != bool(orders) for name in rivals):
+        raise click.UsageError("--orders has one rival, rhino, which needs it.")
+    if orders:
+        if music or conditions or hours or model or picture:
+            raise click.UsageError("--orders goes only with --rival and --clips.")
+        from pww.tools.bench.sentences import Engine, Rhino, bench_sentences
+
+        with require("rivals"):
+            engines: list[Engine] = [Rhino(orders)] if rivals else []
+        click.echo(bench_sentences(orders, phrases, background, noise, engines, clips))
+        return
     with require("rivals" if rivals else "bench"):
         import pocketsphinx  # noqa: F401
 

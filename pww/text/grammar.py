@@ -68,12 +68,13 @@ def letters(text: str) -> bytes:
 class _Choices:
     """The spellings that may stand at one place, each with its value. Sorted, they are a trie."""
 
-    def __init__(self, spellings: Callable[[], Iterable[tuple[str, Any]]]) -> None:
+    def __init__(self, spellings: Callable[[], Iterable[tuple[str | bytes, Any]]]) -> None:
         self._spellings = spellings
 
     @cached_property
     def values(self) -> dict[bytes, Any]:
-        return {letters(text): value for text, value in reversed(list(self._spellings()))}
+        spellings = reversed(list(self._spellings()))  # so that the first of equals counts
+        return {key if isinstance(key, bytes) else letters(key): value for key, value in spellings}
 
     @cached_property
     def _sorted(self) -> list[bytes]:

@@ -9,7 +9,8 @@ from pww.text.numbers import number_name, read_in_language, read_number, read_or
 
 LARGEST_NUMBER = 1_000_000
 
-type _Names = Iterator[tuple[str, int]]
+# Bytes are digits that go on from the last, with no space.
+type _Names = Iterator[tuple[str | bytes, int]]
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def _readings(number: int, language: str) -> list[str]:
     digits = str(number)
     names = read_number(digits) if language == ENGLISH else read_in_language(digits, language)
     if number == 1000 or 100 <= number < 200:  # "hundred and five", "tausend"
-        names = names + [names[0].removeprefix(one) for one in _readings(1, language)]
+        ones = _readings(1, language)
+        names = names + [name.removeprefix(one) for name in names[:2] for one in ones]
     return names
 
 
@@ -98,6 +100,7 @@ def _digit(place: int, language: str) -> _Names:
     yield from _first_digit(place, language)
     zeros = ["0", number_name(0, language), *["oh"] * (language == ENGLISH)]
     yield from ((zero, 0) for zero in zeros)
+    yield from ((b"%d" % digit, digit * place) for digit in range(10))
 
 
 def _first_pair(_: int, language: str) -> _Names:
