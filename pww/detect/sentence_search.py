@@ -153,7 +153,7 @@ class _Search:
         self.free += (token,) * self._free_goes_on
 
     def _extend_beam(self, rows: NDArray[np.float32]) -> None:
-        longer = []
+        longer: list[_Path] = []
         for path, row in zip(self._beam, rows, strict=False):
             if path.position.sentence:
                 self._ended.append(path._replace(score=path.score + float(row[self._decoding.end])))

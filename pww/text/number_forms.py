@@ -39,7 +39,7 @@ def number_forms(numbers: range, language: str) -> list[Form]:
 
     most = max(abs(numbers[0]), abs(numbers[-1]))
     small = part(_up_to, 100 if most <= 100 else 999)
-    ways = [(small,)]
+    ways: list[tuple[Part, ...]] = [(small,)]
     if most >= 1000:
         thousands = part(_thousands, most // 1000)
         ways += [(thousands,), (thousands, part(_joiners), small)]
