@@ -32,8 +32,17 @@ phrases:
     # Other names that Home Assistant may ask `pwwd serve` for.
     # aliases: [ok_nabu]
 
+    # What may be said after it: (one|other), [optional] and {a name from `lists`}.
+    # sentences:
+    #   - say: turn (on|off) [the] {light}
+    #     command: lamp "$PWWD_SLOT_LIGHT" "$PWWD_SENTENCE"
+
   # A phrase alone is reported, and runs nothing.
   # - hey orbit
+
+# lists:
+#   light: [desk light, bed light]
+#   count: {from: 1, to: 100}
 
 # The language of the phrases, as a code such as es or de.
 # language: en

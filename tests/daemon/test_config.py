@@ -6,7 +6,15 @@ import pytest
 
 from pww.cli._common import Commands
 from pww.resources import bundled
-from pwwd.config import LISTENING_OPTIONS, Flags, PhraseSettings, Settings, settings_options
+from pwwd.config import (
+    LISTENING_OPTIONS,
+    Flags,
+    ListSettings,
+    PhraseSettings,
+    SentenceSettings,
+    Settings,
+    settings_options,
+)
 from pwwd.config.edit import set_key_of_phrases
 from pwwd.errors import ConfigError
 from tests.daemon.running import pwwd, refusal
@@ -26,16 +34,25 @@ def test_the_shipped_config_shows_the_real_defaults(path):
     text = bundled("config.yaml").read_text()
     shipped = load(path, text)
     assert shipped == Settings(phrases=(PhraseSettings("sakura", shipped.phrases[0].command),))
-    every_key = re.sub(r"(?m)^( *)# (?=\s*[a-z_]+:( |$))", r"\1", text)
+    every_key = re.sub(r"(?m)^( *)# (?=\s*(- )?[a-z_]+:( |$))", r"\1", text)
+    lamp = 'lamp "$PWWD_SLOT_LIGHT" "$PWWD_SENTENCE"'
     assert load(path, every_key) == Settings(
         phrases=(
             PhraseSettings(
-                "sakura", shipped.phrases[0].command, phones="S AA K UH R AH", aliases=("ok_nabu",)
+                "sakura",
+                shipped.phrases[0].command,
+                phones="S AA K UH R AH",
+                aliases=("ok_nabu",),
+                sentences=(SentenceSettings("turn (on|off) [the] {light}", lamp),),
             ),
         ),
         device="USB",
         channel=0,
         language="en",
+        lists=(
+            ListSettings("light", ("desk light", "bed light")),
+            ListSettings("count", range(1, 101)),
+        ),
     )
 
 
