@@ -21,6 +21,11 @@ RESOURCES = (
     "firmware/components/pww/include/*.h",
     "firmware/components/pww/CMakeLists.txt",
     "firmware/components/pww/idf_component.yml",
+    "firmware/esphome/*.yaml",
+    "firmware/esphome/*.j2",
+    "firmware/esphome/component/*.py",
+    "firmware/esphome/component/*.cpp",
+    "firmware/esphome/component/*.h",
 )
 
 

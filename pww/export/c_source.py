@@ -4,6 +4,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class Code(str):
     """A name or an expression, which is written as it is. Any other string is quoted."""
 
 
+@lru_cache(1)
 def model_headers(model: Model) -> dict[str, str]:
     """The text of each header that model.c includes, by file name."""
     tables = definition("static const pww_tables tables", dict(sorted(model.tables.items())))

@@ -5,7 +5,8 @@ A record of each file's digest tells the user's edits from the work of an earlie
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,13 +22,34 @@ class ExportError(PwwError):
 @dataclass(frozen=True)
 class Outcome:
     written: list[str]
-    kept: list[str]  # edited by the user, where this export has nothing new to say
+    kept: list[str]  # edited by the user, and editable or with nothing new in this export
 
 
-def write_project(files: Mapping[str, bytes], folder: Path, *, force: bool = False) -> Outcome:
-    """Changes nothing if an edit would be lost, unless `force`, which undoes every edit."""
+def write_project(
+    files: Mapping[str, bytes],
+    folder: Path,
+    *,
+    force: bool = False,
+    editable: Collection[str] = (),
+    if_absent: Mapping[str, bytes] | None = None,
+) -> Outcome:
+    """Writes `files`, by relative path, and deletes those that only an earlier export had.
+
+    Args:
+        force: Undo the user's edits.
+        editable: Files that are there to be edited. An edited one is kept, and stops nothing.
+        if_absent: Secrets, which only their owner can read and which nothing ever overwrites.
+
+    Raises:
+        ExportError: An edit would be lost, or the folder cannot be written. Nothing has changed.
+    """
     try:
-        return _write_project(files, folder, force)
+        outcome = _write_project(files, folder, force, editable)
+        for name, data in (if_absent or {}).items():
+            with suppress(FileExistsError):
+                (folder / name).touch(0o600, exist_ok=False)
+                (folder / name).write_bytes(data)
+        return outcome
     except OSError as error:
         raise ExportError(
             f"cannot write {error.filename or folder}: {error.strerror}; "
@@ -35,7 +57,9 @@ def write_project(files: Mapping[str, bytes], folder: Path, *, force: bool = Fal
         ) from error
 
 
-def _write_project(files: Mapping[str, bytes], folder: Path, force: bool) -> Outcome:
+def _write_project(
+    files: Mapping[str, bytes], folder: Path, force: bool, editable: Collection[str]
+) -> Outcome:
     before = _read_record(folder, force)
     wanted = {name: _digest(data) for name, data in files.items()}
     found = {
@@ -46,7 +70,8 @@ def _write_project(files: Mapping[str, bytes], folder: Path, force: bool) -> Out
     edited = [name for name in found if found[name] not in (before.get(name), wanted.get(name))]
     if force:
         edited = []
-    if clashes := [name for name in edited if name in wanted and wanted[name] != before.get(name)]:
+    changed = {name for name in wanted if wanted[name] != before.get(name)} - set(editable)
+    if clashes := [name for name in edited if name in changed]:
         raise ExportError(
             f"nothing was written, because your changes in {folder} to {', '.join(clashes)} would "
             "be lost: move them away, choose another folder, or add --force to overwrite them"

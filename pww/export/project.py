@@ -1,7 +1,7 @@
-"""Every file of an exported project, in memory."""
+"""Every file of an ESP-IDF export, and what the ESPHome export shares with it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pww.engine import ffi
@@ -27,24 +27,33 @@ APPLICATION_RAM = 31_000  # two stacks, the queue of frames, and DMA buffers
 
 @dataclass(frozen=True)
 class Memory:
-    """Bytes, by what they hold."""
+    """Bytes, by what they hold, on top of what `framework` takes."""
 
     flash: dict[str, int]
     ram: dict[str, int]
+    framework: str = "ESP-IDF"
 
     @property
     def total_ram(self) -> int:
         return sum(self.ram.values())
 
     def describe(self) -> list[str]:
-        return [_line("Flash", self.flash), _line("RAM", self.ram)]
+        return [
+            f"{title}: {sum(parts.values()) / 1000:.1f} KB besides {self.framework}'s own "
+            f"({', '.join(f'{name} {size / 1000:.1f}' for name, size in parts.items())})"
+            for title, parts in (("Flash", self.flash), ("RAM", self.ram))
+        ]
 
 
 @dataclass(frozen=True)
 class Project:
-    files: dict[str, bytes]  # by relative path
+    """`files`, `editable` and `if_absent` are as `write_project` takes them."""
+
+    files: dict[str, bytes]
     memory: Memory
     warnings: list[str]
+    editable: tuple[str, ...] = ()
+    if_absent: dict[str, bytes] = field(default_factory=dict)
 
 
 def make_project(
@@ -54,17 +63,21 @@ def make_project(
     energy_gate: bool = True,
     model: Model | None = None,
 ) -> Project:
-    """A firmware that hears what `Detector(phrases, verify=False)` hears."""
-    model = model or load_model()
-    by_text = {phrase.text: phrase for phrase in phrases}
-    if not by_text:
-        raise PhraseError("there is no phrase to export: give at least one")
-    if len(by_text) > MOST_PHRASES:
-        raise PhraseError(f"{len(by_text)} phrases are far more than a board holds: export fewer")
-    searches = {text: search_for(phrase, False, model) for text, phrase in by_text.items()}
+    """An ESP-IDF firmware that hears what `Detector(phrases, verify=False)` hears.
 
-    memory = memory_use(model, searches.values())
-    warnings = [line for phrase in by_text.values() if (line := caution(phrase, False, model))]
+    Args:
+        phrases: Of those with equal texts, the last counts.
+        board: A key of `BOARDS`.
+        energy_gate: As for `Detector`.
+        model: In place of the bundled one.
+
+    Raises:
+        PhraseError: There is no phrase, one cannot be pronounced, or they need too much RAM.
+    """
+    model, phrases = model or load_model(), distinct(phrases)
+    searches = {phrase.text: search_for(phrase, False, model) for phrase in phrases}
+
+    memory, warnings = memory_use(model, searches.values()), cautions(phrases, model)
     need = f"with these phrases the firmware needs {memory.total_ram / 1000:.0f} KB of RAM"
     cure = "export fewer, or give each one pronunciation with --phones"
     if memory.total_ram > MOST_RAM:
@@ -74,12 +87,40 @@ def make_project(
             f"{need}, which fits but is over its {RAM_BUDGET // 1000} KB budget: {cure}"
         )
 
-    files = _sources()
+    firmware = bundled("firmware")
+    files = {
+        path.relative_to(firmware).as_posix(): path.read_bytes()
+        for path in firmware.rglob("*")
+        if path.is_file() and not path.is_relative_to(firmware / "esphome")
+    }
+    files |= {f"{COMPONENT}/engine/{name}": data for name, data in engine_files().items()}
     files["sdkconfig.defaults"] += b"\n" + _board_line(board) + b"\n"
     headers = model_headers(model) | {"phrases.h": phrases_header(searches, energy_gate)}
-    for name, text in headers.items():
-        files[f"{COMPONENT}/generated/{name}"] = text.encode()
+    files |= {f"{COMPONENT}/generated/{name}": text.encode() for name, text in headers.items()}
     return Project(dict(sorted(files.items())), memory, warnings)
+
+
+def distinct(phrases: Iterable[Phrase]) -> list[Phrase]:
+    """One for each text. Too few or too many are refused before any is pronounced."""
+    by_text = {phrase.text: phrase for phrase in phrases}
+    if not by_text:
+        raise PhraseError("there is no phrase to export: give at least one")
+    if len(by_text) > MOST_PHRASES:
+        raise PhraseError(f"{len(by_text)} phrases are far more than a board holds: export fewer")
+    return list(by_text.values())
+
+
+def cautions(phrases: Iterable[Phrase], model: Model) -> list[str]:
+    return [line for phrase in phrases if (line := caution(phrase, False, model))]
+
+
+def engine_files() -> dict[str, bytes]:
+    """The sources that the desktop's engine was compiled from, by name."""
+    return {path.name: path.read_bytes() for path in sorted(ENGINE_SOURCES.glob("*.[ch]"))}
+
+
+def search_bytes(search: Search) -> int:
+    return ffi.sizeof("pww_phrase") + len(search.steps()) * ffi.sizeof("pww_paths")
 
 
 def memory_use(model: Model, searches: Collection[Search]) -> Memory:
@@ -92,15 +133,10 @@ def memory_use(model: Model, searches: Collection[Search]) -> Memory:
     }
     ram = {
         "engine": ffi.sizeof("pww_engine"),
-        "phrases": len(searches) * ffi.sizeof("pww_phrase") + steps * ffi.sizeof("pww_paths"),
+        "phrases": sum(map(search_bytes, searches)),
         "audio buffers and stacks": APPLICATION_RAM,
     }
     return Memory(flash, ram)
-
-
-def _line(title: str, parts: dict[str, int]) -> str:
-    shares = ", ".join(f"{name} {size / 1000:.1f}" for name, size in parts.items())
-    return f"{title}: {sum(parts.values()) / 1000:.1f} KB besides ESP-IDF's own ({shares})"
 
 
 def board_in(folder: Path) -> str:
@@ -112,10 +148,3 @@ def board_in(folder: Path) -> str:
 
 def _board_line(board: str) -> bytes:
     return f"CONFIG_{BOARDS[board]}=y".encode()
-
-
-def _sources() -> dict[str, bytes]:
-    firmware = bundled("firmware")
-    paths = {path.relative_to(firmware).as_posix(): path for path in firmware.rglob("*")}
-    paths |= {f"{COMPONENT}/engine/{path.name}": path for path in ENGINE_SOURCES.glob("*.[ch]")}
-    return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}

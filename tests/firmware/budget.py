@@ -1,6 +1,10 @@
 """Estimates a frame's time on the ESP32-S3: `python -m tests.firmware.budget [PHRASE]...`
 
-docs/firmware.md explains the method.
+QEMU counts one pass of the exported sources, as Clang compiles them with the scalar options of the
+S3. Its 1.5 cycles for an instruction should be cautious: that code has no zero-overhead loops, and
+the plain C dot product of esp-dsp counts 3,890 instructions here against a published 2,864 cycles.
+The model and the code are taken to miss the cache on every pass, and the processor to stall on it.
+Interrupts, the microphone checks, printing and the choice between rival phrases are left out.
 """
 
 import re

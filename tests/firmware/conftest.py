@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from pww import Detector, Phrase
 from pww.audio import read_audio
+from pww.cli import pww
 from pww.export import make_project, write_project
 from tests.firmware.toolchains import HELPERS, HOST, component_sources, includes
 
@@ -42,3 +44,23 @@ def speech(clips):
         parts.append(audio[round(start * 16000) : round(end * 16000)])
     samples = np.concatenate(parts)
     return np.pad(samples, (0, 16000 + -(len(samples) + 16000) % 2560))
+
+
+@pytest.fixture
+def out(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    return tmp_path / "my project"
+
+
+def export(out, *arguments):
+    result = CliRunner().invoke(
+        pww, ["export", "--out", str(out), *map(str, arguments)], catch_exceptions=False
+    )
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def contents(folder):
+    return {
+        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+    }

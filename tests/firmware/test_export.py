@@ -9,38 +9,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from pww import Phrase
-from pww.cli import pww
 from pww.engine.stream import to_fixed
 from pww.errors import PhraseError
 from pww.export import make_project, write_project
 from pww.export.folder import RECORD, ExportError
 from pww.model.thresholds import threshold
 from pww.resources import ENGINE_SOURCES
+from tests.firmware.conftest import contents, export
 
 PHRASES_H = "components/pww/generated/phrases.h"
-
-
-@pytest.fixture
-def out(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    return tmp_path / "my project"
-
-
-def export(out, *arguments):
-    result = CliRunner().invoke(
-        pww, ["export", "--out", str(out), *map(str, arguments)], catch_exceptions=False
-    )
-    assert result.exit_code == 0, result.output
-    return result.output
-
-
-def contents(folder):
-    return {
-        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
-    }
 
 
 def test_a_project_is_complete_and_its_engine_unchanged(out):
