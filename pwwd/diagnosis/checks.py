@@ -17,8 +17,8 @@ from pwwd.config import Flags, Settings
 from pwwd.control.client import running
 from pwwd.control.pause import Pause
 from pwwd.errors import MicrophoneError, ServiceError
-from pwwd.pipeline.condition import Samples
 from pwwd.pipeline.health import ALL_ZEROS, CLIPPED_SHARE, CLIPPING, clipped
+from pwwd.pipeline.raw_audio import Samples
 from pwwd.platform.sound.devices import Device
 from pwwd.platform.systemd import LISTENER, SERVER, systemctl
 from pwwd.sources.microphone import Microphone

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE, Converter
-
-type Samples = NDArray[np.int16]
+from pwwd.pipeline.echo.canceller import EchoCanceller
+from pwwd.pipeline.raw_audio import Samples
 
 
 class Conditioner:
@@ -16,6 +16,7 @@ class Conditioner:
     def __init__(self) -> None:
         self._format: tuple[int, int, int | None] = SAMPLE_RATE, 1, None
         self._converter = Converter(1, SAMPLE_RATE)
+        self.canceller: EchoCanceller | None = None  # From the first block with a reference.
 
     @property
     def channel(self) -> int:
@@ -26,12 +27,25 @@ class Conditioner:
     ) -> Samples:
         """The arguments are those of `Pipeline.process`."""
         frames = frames[:, None] if frames.ndim == 1 else frames
-        rest = None
+        parts = []
         if (audio_format := (rate, frames.shape[1], channel)) != self._format:
-            converter, rest = Converter(frames.shape[1], rate, channel), self.flush()
+            converter = Converter(frames.shape[1], rate, channel)
+            parts.append(self._converter.flush())
             self._format, self._converter = audio_format, converter
-        samples = self._converter.process(frames)
-        return samples if rest is None else np.concatenate([rest, samples])
+        parts.append(self._converter.process(frames))
+        if reference is None:
+            self.canceller = None
+        else:
+            self.canceller = self.canceller or EchoCanceller()
+            self.canceller.play(reference, len(frames) / rate)
+            if self.canceller.playing and rate == SAMPLE_RATE:
+                # Under loud music the picker would wait for speech that it cannot make out.
+                parts.append(self._converter.flush())
+        samples = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        return self.canceller.process(samples) if self.canceller else samples
 
     def flush(self) -> Samples:
-        return self._converter.flush()
+        rest = self._converter.flush()
+        if self.canceller:
+            return np.concatenate([self.canceller.process(rest), self.canceller.flush()])
+        return rest

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from pwwd.pipeline.condition import Samples
-from pwwd.pipeline.raw_audio import SAMPLE_RATE
+from pwwd.pipeline.raw_audio import SAMPLE_RATE, Samples
 
 ALL_ZEROS = "the input is all zeros: unmute the microphone, or choose another from `pwwd devices`"
 CLIPPING = "the input is clipping: turn the microphone's gain down"

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from pww import Detection, Detector
 from pww.text.phrase import Phrase
 from pwwd.config import PhraseSettings, Settings
-from pwwd.pipeline.condition import Conditioner, Samples
+from pwwd.pipeline.condition import Conditioner
+from pwwd.pipeline.echo.guard import speakers_said
 from pwwd.pipeline.events import Audio, Ending, Event, Gap, Listening, Wake
 from pwwd.pipeline.health import Health
-from pwwd.pipeline.raw_audio import SAMPLE_RATE, History, size_of
+from pwwd.pipeline.raw_audio import SAMPLE_RATE, History, Samples, size_of
 from pwwd.pipeline.request import RequestRecorder
 
 # A new detector hears this much of the past, so that it catches a phrase that is half said.
@@ -67,6 +68,12 @@ class Pipeline:
         return self._conditioner.channel
 
     @property
+    def echo_removed_db(self) -> float | None:
+        """By how much cancelling has lately lowered the level. None while nothing plays."""
+        canceller = self._conditioner.canceller
+        return canceller.removed_db if canceller else None
+
+    @property
     def slack(self) -> float:
         """Seconds of audio that a source may gather before it would delay a detection."""
         slack = self.detector.seconds_to_detection
@@ -82,6 +89,8 @@ class Pipeline:
         """Takes any amount of int16 or float audio, as (frames,) or (frames, channels).
 
         `rate` is in Hz. `channel` counts from 0, and None chooses the one with speech.
+        `reference` is what the speakers played meanwhile, as 16 kHz (frames, 2) int16, which may
+        be empty. With it, their echo is taken out, and a phrase that they say is ignored.
         """
         return self._hear(self._conditioner.process(frames, rate, channel, reference))
 
@@ -92,6 +101,11 @@ class Pipeline:
             return []
         self.detector.reset()
         return self._break_off(Ending.GAP)
+
+    def change_output(self, seconds: float) -> None:
+        """The speakers have changed, and the next `seconds` have no reference of the new ones."""
+        if canceller := self._conditioner.canceller:
+            canceller.change_output(seconds)
 
     def finish(self) -> list[Event]:
         """Ends the stream, so that a phrase at its very end is heard. The next starts at time 0."""
@@ -130,6 +144,8 @@ class Pipeline:
 
     def _wake(self, detection: Detection, detector_began: float) -> list[Event]:
         detection = replace(detection, time=round(detector_began + detection.time, 3))
+        if self._is_echo(detection):
+            return []
         phrase = self.settings.find(detection.phrase) or PhraseSettings(detection.phrase)
         # By where the phrase ended, not by when it was found, which depends on the blocks.
         if self._followers or detection.time < self._followed_until:
@@ -139,6 +155,11 @@ class Pipeline:
         self._followers = self._followers_of(wake, before[-size_of(CONTEXT_SECONDS) :])
         self._followed_from = detection.time
         return [wake, *self._follow(after)]
+
+    def _is_echo(self, detection: Detection) -> bool:
+        if not (canceller := self._conditioner.canceller):
+            return False
+        return speakers_said(detection, self.time - detection.time, self.detector, canceller)
 
     def _followers_of(self, wake: Wake, before: bytes) -> list[Follower]:
         """The stages that take what is said next. `before` is the audio up to the phrase's end."""

@@ -2,6 +2,13 @@
 
 import io
 import wave
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+type Samples = NDArray[np.int16]
 
 # As in `pww.audio`, whose NumPy the commands that only read the journal need not wait for.
 SAMPLE_RATE = 16_000

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pww.audio import stream_audio, stream_pipe
 from pww.errors import AudioError
-from pwwd.pipeline.condition import Samples
+from pwwd.pipeline.raw_audio import Samples
 
 
 def read_input(name: str, channel: int | None, usual_channel: int | None) -> Iterator[Samples]:

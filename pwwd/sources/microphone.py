@@ -15,7 +15,7 @@ from pwwd.platform.sound.process import NO_ANSWER, OPENING_SECONDS, CaptureProce
 from pwwd.platform.sound.wire import Kind, Message
 
 if TYPE_CHECKING:
-    from pwwd.pipeline.condition import Samples
+    from pwwd.pipeline.raw_audio import Samples
 
 # Audio is judged by how late it comes, never by a running total, which a sound card's clock would
 # drift away from.
