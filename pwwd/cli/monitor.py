@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -6,7 +7,7 @@ import click
 from pwwd.config import LISTENING_OPTIONS, Flags, settings_options
 from pwwd.control.client import follow, running
 from pwwd.diagnosis.meter import Meter
-from pwwd.pipeline.events import Event, Wake
+from pwwd.pipeline.events import Event, Understood, Wake
 
 
 @click.command("monitor")
@@ -37,5 +38,7 @@ def _listen_alone(flags: Flags, meter: Meter) -> None:
     def note(event: Event) -> None:
         if isinstance(event, Wake):
             meter.note(asdict(event.detection))
+        elif isinstance(event, Understood):
+            meter.note(json.loads(event.result.to_json()))
 
     listen(flags, purpose="monitor", on_event=note, on_turn=Observer(meter.show).look)

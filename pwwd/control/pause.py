@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from pwwd.platform import clock, paths
-from pwwd.platform.files import write_atomically
 
 VERSION = 1
 
@@ -18,9 +17,9 @@ def begin(seconds: float | None) -> None:
         pause |= {"boot": _boot(), "uptime": clock.now() + seconds, "date": time.time() + seconds}
     data = json.dumps(pause).encode()
     in_memory, on_disk = _files()
-    write_atomically(in_memory, data)
+    paths.write_atomically(in_memory, data)
     with suppress(OSError):  # On a full disk the first copy serves, though not past a reboot.
-        write_atomically(on_disk, data)
+        paths.write_atomically(on_disk, data)
 
 
 def end() -> None:

@@ -16,6 +16,7 @@ from pwwd.daemon import status
 from pwwd.daemon.live import Listener
 from pwwd.errors import ConfigError, MicrophoneError
 from pwwd.pipeline.events import Event, Wake
+from pwwd.pipeline.sentence import grammars_of
 from pwwd.platform import clock
 from pwwd.platform.signals import Signals
 from pwwd.platform.systemd import Notifier
@@ -88,6 +89,8 @@ class Controls:
         if line := line_for(event, as_json=True):
             self.server.publish(heard := json.loads(line))
             self.server.publish({"heard": heard}, "monitor")
+        elif isinstance(event, Wake):  # A monitor shows the phrase before its sentence.
+            self.server.publish({"heard": json.loads(event.detection.to_json())}, "monitor")
 
     def _in_loop[Result](self, errand: Callable[[], Result]) -> Result:
         """From another thread: have the loop do this, and wait for it."""
@@ -112,6 +115,7 @@ class Controls:
                 settings = self._flags.load()
                 detector = settings.detector()
                 detector.warm_up()
+                grammars_of(settings)
                 microphone = self._new_microphone(settings)
             except (PwwError, OSError) as error:
                 logger.error("{}; the old settings stay", error)

@@ -33,7 +33,9 @@ class Listener:
         self.purpose = purpose
         self.stop = stop
         self.microphone = microphone
-        self.pipeline = Pipeline(settings, requests=purpose == "listen")
+        self.pipeline = Pipeline(
+            settings, requests=purpose == "listen", sentences=purpose != "soak"
+        )
         # A monitor's user is trying things out, perhaps beside the service.
         self.journal = None if purpose == "monitor" else Journal(settings, soak=purpose == "soak")
         self.commands = None
@@ -43,7 +45,7 @@ class Listener:
         self.seconds_dead = 0.0
         self.detections = 0
         self.last_detection: tuple[str, float] | None = None  # The phrase and the Unix time.
-        self._gaps = self._output_changes = 0
+        self._gaps = 0
         self._faults_seen: dict[str, float] = {}
 
     def __enter__(self) -> Listener:
@@ -52,12 +54,18 @@ class Listener:
     def __exit__(self, *details: object) -> None:
         self.microphone.close()
         self.deliver(self.pipeline.interrupt())
+        if self.commands:
+            self.commands.close()
         if self.journal:
             self.journal.__exit__(*details)
 
     @property
     def seconds_heard(self) -> float:
         return self.pipeline.time
+
+    @property
+    def echo(self) -> str:
+        return self.microphone.describe_echo(self.pipeline.echo_removed_db)
 
     def hear(self, longest_block: float = math.inf) -> list[Event]:
         """The next block's events. While paused or without a microphone, it waits a little."""
@@ -70,8 +78,10 @@ class Listener:
         events = pipeline.interrupt() if self._gaps != microphone.gaps else []
         self._gaps = microphone.gaps
         if block:
-            rate, channel = block.device.rate, microphone.channel
-            events += pipeline.process(block.frames, rate, channel, block.reference)
+            frames, rate = block.frames, block.device.rate
+            if block.new_output:
+                pipeline.change_output(len(frames) / rate)
+            events += pipeline.process(frames, rate, microphone.channel, block.reference)
             self._warn_of_fault()
         return events
 

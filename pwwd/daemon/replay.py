@@ -18,7 +18,7 @@ def replay(flags: Flags, name: str, *, as_json: bool) -> None:
         settings = flags.load()
         # A recording must not set off the config's commands.
         acts = flags.command is not None or any(phrase.command for phrase in flags.phrases)
-        pipeline = Pipeline(settings, requests=acts)
+        pipeline = Pipeline(settings, requests=acts, sentences=True)
         for warning in pipeline.detector.warnings:
             click.echo(f"warning: {warning}", err=True)
         commands = None
@@ -35,13 +35,20 @@ def replay(flags: Flags, name: str, *, as_json: bool) -> None:
             yield from pipeline.finish()
 
         started = time.monotonic()
-        for event in events():
-            if line := line_for(event, as_json):
-                click.echo(line)
+        try:
+            for event in events():
+                if line := line_for(event, as_json):
+                    click.echo(line)
+                if commands:
+                    if name == "-" and isinstance(event, Wake):
+                        # A pipe that keeps pace with the clock has a microphone at its other end.
+                        elapsed = time.monotonic() - started
+                        commands.live = event.detection.time < 1.05 * elapsed + 1
+                    commands.handle(event)
             if commands:
-                if name == "-" and isinstance(event, Wake):
-                    # A pipe that keeps pace with the clock has a microphone at its other end.
-                    commands.live = event.detection.time < 1.05 * (time.monotonic() - started) + 1
-                commands.handle(event)
-        if commands:
-            commands.finish()
+                commands.finish()
+        finally:
+            if commands:  # A request that Ctrl-C or a damaged file cuts off is kept.
+                for event in pipeline.interrupt():
+                    commands.handle(event)
+                commands.close()

@@ -73,6 +73,7 @@ def summary(listener: Listener, *, held: bool) -> dict[str, Any]:
         "journal_fault": listener.journal.fault if listener.journal else None,
         "device": device.label if device else None,
         "channel": listener.pipeline.channel if device else None,
+        "echo": listener.echo if device else None,
         "phrases": [phrase.phrase for phrase in listener.pipeline.settings.phrases],
         "verify": listener.pipeline.detector.verify,
         "model": listener.pipeline.detector.model_id,
@@ -102,6 +103,7 @@ def _observation(listener: Listener) -> dict[str, Any]:
     listening = state(listener) == "listening"
     return {
         "note": listener.pipeline.health.fault if listening else describe(listener),
+        "echo": listener.echo if listening else None,
         "level_db": seen.level_db,
         "phones": seen.phones,
         "scores": {

@@ -17,11 +17,13 @@ from pwwd.config import Flags, Settings
 from pwwd.control.client import running
 from pwwd.control.pause import Pause
 from pwwd.errors import MicrophoneError, ServiceError
+from pwwd.pipeline.condition import Conditioner
 from pwwd.pipeline.health import ALL_ZEROS, CLIPPED_SHARE, CLIPPING, clipped
 from pwwd.pipeline.raw_audio import Samples
+from pwwd.pipeline.sentence import grammars_of
 from pwwd.platform.sound.devices import Device
 from pwwd.platform.systemd import LISTENER, SERVER, systemctl
-from pwwd.sources.microphone import Microphone
+from pwwd.sources.microphone import Block, Microphone
 
 LISTEN_SECONDS = 3
 FAINT_DB = -60
@@ -79,6 +81,7 @@ def _is_missing(program: str, *, in_shell: bool) -> bool:
 def _model(settings: Settings) -> Iterator[Finding]:
     try:
         detector = settings.detector()
+        grammars_of(settings)
     except PwwError as error:
         yield Finding("problem", "detector", str(error))
         return
@@ -98,8 +101,9 @@ def _library() -> Finding:
 
 
 def _microphone(settings: Settings) -> Iterator[Finding]:
+    microphone = Microphone(settings)
     try:
-        with closing(Microphone(settings).blocks(0.2)) as blocks:
+        with closing(microphone.blocks(0.2)) as blocks:
             heard = [next(blocks)]
             device = heard[0].device
             yield from _device(device)
@@ -107,11 +111,23 @@ def _microphone(settings: Settings) -> Iterator[Finding]:
                 heard.append(next(blocks))
                 if heard[-1].device.name != device.name:
                     raise MicrophoneError(f"{device.label} stopped: plug it in again")
+            echo = _echo(microphone, heard)
     except MicrophoneError as error:
         yield Finding("problem", "device", str(error))
         return
     frames = np.concatenate([block.frames for block in heard])
     yield from _channels(frames, device.rate, settings.channel)
+    yield echo
+
+
+def _echo(microphone: Microphone, heard: list[Block]) -> Finding:
+    conditioner = Conditioner()
+    for block in heard:
+        conditioner.process(block.frames, block.device.rate, microphone.channel, block.reference)
+    canceller = conditioner.canceller
+    text = microphone.describe_echo(canceller.removed_db if canceller else None)
+    is_fault = microphone.with_reference and text.startswith("not cancelled")
+    return Finding("warning" if is_fault else "ok", "echo", text)
 
 
 def _device(device: Device) -> Iterator[Finding]:
@@ -185,5 +201,7 @@ def _service() -> Iterator[Finding]:
             yield Finding(
                 "warning" if fault else "ok", f"pid {daemon.pid}", fault or report["state"]
             )
+            if echo := report.get("echo"):  # Its filter has had longer to learn.
+                yield Finding("ok", f"pid {daemon.pid}, echo", echo)
     except PwwError as error:
         yield Finding("problem", "service", str(error))

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from pwwd.platform import clock
+from pwwd.sinks.output import sentence_line
 
 BAR_WIDTH = 30
 TEXT_WIDTH = 57
@@ -30,6 +31,9 @@ class Meter:
 
     def note(self, detection: Mapping[str, Any]) -> None:
         heard = f'heard "{detection["phrase"]}", score {detection["score"]:.2f}'
+        if "sentence" in detection:
+            slots = (f", {name}: {value}" for name, value in detection["slots"].items())
+            heard = sentence_line(detection["sentence"]) + "".join(slots)
         click.echo(f"{self._erase()}{time.strftime('%T')} {heard}")
 
     def show(self, observation: Mapping[str, Any]) -> None:
@@ -70,6 +74,8 @@ class Meter:
                 f"{phrase:{width}.{width}} {_bar(share, bar, marked=True)} "
                 f"score {score}, threshold {threshold:.2f}"
             )
+        if echo := observation.get("echo"):
+            lines.append(f"{'echo':{width}} {echo}")
         return [*lines, observation["note"]] if observation["note"] else lines
 
     def _erase(self) -> str:

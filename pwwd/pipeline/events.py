@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pww import Detection
+    from pww.detect.utterance import Understanding
     from pww.text.phrase import Phrase
-    from pwwd.config import PhraseSettings
+    from pwwd.config import PhraseSettings, SentenceSettings
 
 
 class Listening(NamedTuple):
@@ -33,8 +34,9 @@ class Wake:
 
     detection: Detection
     phrase: PhraseSettings
-    records: bool = False  # Exactly one `Recording` will follow for it.
+    records: bool = False  # Exactly one `Recording` will follow for it, unless it is restarted.
     in_request: bool = False  # It is part of what follows an earlier phrase, and must not act.
+    awaits_sentence: bool = False  # One `Understood` will follow, or a wake that starts over.
 
 
 class Ending(Enum):
@@ -54,8 +56,18 @@ class Recording:
 
 
 @dataclass(frozen=True, slots=True)
+class Understood:
+    """What followed a phrase that has sentences. `matched` is None if it was none of them."""
+
+    wake: Wake
+    result: Understanding
+    matched: SentenceSettings | None
+    recording: Recording | None = None  # Of the sentence, if the phrase has `record`.
+
+
+@dataclass(frozen=True, slots=True)
 class Gap:
     """The audio broke off or ended: what comes next does not continue it."""
 
 
-type Event = Audio | Wake | Recording | Gap
+type Event = Audio | Wake | Recording | Understood | Gap

@@ -15,6 +15,7 @@ from pwwd.pipeline.events import Audio, Ending, Event, Gap, Listening, Wake
 from pwwd.pipeline.health import Health
 from pwwd.pipeline.raw_audio import SAMPLE_RATE, History, Samples, size_of
 from pwwd.pipeline.request import RequestRecorder
+from pwwd.pipeline.sentence import SentenceFollower, grammars_of
 
 # A new detector hears this much of the past, so that it catches a phrase that is half said.
 CATCH_UP_SECONDS = 4
@@ -42,13 +43,20 @@ class Pipeline:
     """Audio in, events out, for one thread at a time.
 
     `phrases` replaces those of `settings`. Without `requests`, nothing after a phrase is kept.
+    Without `sentences`, those of the settings are not listened for.
     """
 
     def __init__(
-        self, settings: Settings, phrases: Sequence[Phrase] | None = None, *, requests: bool = True
+        self,
+        settings: Settings,
+        phrases: Sequence[Phrase] | None = None,
+        *,
+        requests: bool = True,
+        sentences: bool = False,
     ) -> None:
         self.settings = settings
         self.requests = requests
+        self._grammars = grammars_of(settings) if sentences else None
         self.detector = _detector(settings, phrases)
         self.health = Health()
         self.samples_heard = 0
@@ -56,6 +64,7 @@ class Pipeline:
         self._history = History()
         self._followers: list[Follower] = []
         self._followed_from = self._followed_until = 0.0
+        self._unfollowed = b""  # The end of the latest block, which they have yet to be given.
 
     @property
     def time(self) -> float:
@@ -114,13 +123,15 @@ class Pipeline:
         if self.detector.time:
             for detection in self.detector.flush():
                 events += self._wake(detection, began)
-        events += self._break_off(Ending.END_OF_AUDIO)
+        events += self._follow() + self._break_off(Ending.END_OF_AUDIO)
         self.samples_heard, self._followed_until = 0, 0.0
         return events
 
     def change(self, settings: Settings, phrases: Sequence[Phrase] | None = None) -> None:
         """Takes new settings between two blocks. Phrases that stay go on with their search."""
         old = self.settings
+        if self._grammars is not None:
+            self._grammars = grammars_of(settings)
         if (settings.verify, settings.energy_gate) == (old.verify, old.energy_gate):
             self.detector.set_phrases(settings.to_phrases() if phrases is None else phrases)
         else:
@@ -137,10 +148,11 @@ class Pipeline:
         self.health.hear(samples)
         self._history.add(pcm)
         listening = Listening(detector.phrases, detector.model_id, detector.verify)
-        events: list[Event] = [Audio(pcm, listening, self.health.dead), *self._follow(pcm)]
+        events: list[Event] = [Audio(pcm, listening, self.health.dead)]
+        self._unfollowed = pcm
         for detection in detector.process(samples):
             events += self._wake(detection, self.time - detector.time)
-        return events
+        return events + self._follow()
 
     def _wake(self, detection: Detection, detector_began: float) -> list[Event]:
         detection = replace(detection, time=round(detector_began + detection.time, 3))
@@ -148,13 +160,23 @@ class Pipeline:
             return []
         phrase = self.settings.find(detection.phrase) or PhraseSettings(detection.phrase)
         # By where the phrase ended, not by when it was found, which depends on the blocks.
-        if self._followers or detection.time < self._followed_until:
-            return [Wake(detection, phrase, in_request=True)]
-        wake = Wake(detection, phrase, self.requests and phrase.record and bool(phrase.command))
-        before, after = self._history.split(self.time - detection.time)
+        events = self._follow(less=self.time - detection.time)
+        is_busy = self._followers or detection.time < self._followed_until
+        if is_busy and not (phrase.sentences and self._starts_over(detection)):
+            return [*events, Wake(detection, phrase, in_request=True)]
+        records = self.requests and phrase.record and bool(phrase.command)
+        awaits_sentence = phrase.phrase in (self._grammars or ())
+        wake = Wake(detection, phrase, records, awaits_sentence=awaits_sentence)
+        before, self._unfollowed = self._history.split(self.time - detection.time)
         self._followers = self._followers_of(wake, before[-size_of(CONTEXT_SECONDS) :])
         self._followed_from = detection.time
-        return [wake, *self._follow(after)]
+        return [*events, wake]
+
+    def _starts_over(self, detection: Detection) -> bool:
+        return any(
+            isinstance(follower, SentenceFollower) and follower.utterance.yields_to(detection)
+            for follower in self._followers
+        )
 
     def _is_echo(self, detection: Detection) -> bool:
         if not (canceller := self._conditioner.canceller):
@@ -166,9 +188,16 @@ class Pipeline:
         followers: list[Follower] = []
         if wake.records:
             followers.append(RequestRecorder(wake, before, self.settings.recording))
+        if self._grammars and wake.awaits_sentence:
+            grammar, limits = self._grammars[wake.phrase.phrase], self.settings.recording
+            records = self.requests and wake.phrase.record
+            followers.append(SentenceFollower(wake, before, grammar, limits, records))
         return followers
 
-    def _follow(self, pcm: bytes) -> list[Event]:
+    def _follow(self, less: float = 0) -> list[Event]:
+        """Gives the followers the audio that they have not had, `less` its last seconds."""
+        cut = max(len(self._unfollowed) - size_of(max(less, 0)), 0)
+        pcm, self._unfollowed = self._unfollowed[:cut], self._unfollowed[cut:]
         events = []
         for follower in tuple(self._followers):
             if event := follower.hear(pcm):

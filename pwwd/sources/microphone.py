@@ -29,7 +29,8 @@ PATIENCE_SECONDS = 0.2
 class Block(NamedTuple):
     device: Device
     pcm: bytes
-    played: bytes  # By the speakers meanwhile.
+    played: bytes | None  # By the speakers meanwhile, if that is known.
+    new_output: bool  # The speakers changed during it.
 
     @property
     def frames(self) -> Samples:
@@ -37,9 +38,9 @@ class Block(NamedTuple):
         return _as_array(self.pcm, self.device.channels)
 
     @property
-    def reference(self) -> Samples:
+    def reference(self) -> Samples | None:
         """(frames, 2), at 16 kHz. It is empty while the output sleeps."""
-        return _as_array(self.played, 2)
+        return None if self.played is None else _as_array(self.played, 2)
 
 
 class Microphone:
@@ -53,7 +54,6 @@ class Microphone:
         self.output = Output()
         self.problem: str | None = None
         self.gaps = 0  # How often audio has been lost.
-        self.output_changes = 0
         self._last_device: Device | None = None
         self._child: CaptureProcess | None = None
         self._started = -RESTART_SECONDS
@@ -61,7 +61,7 @@ class Microphone:
         self._last_read = math.inf
         self._flowing = False
         self._due: float | None = None  # When the block that was asked for should come.
-        self._played = b""
+        self._played, self._new_output = b"", False
         self._unread: Block | None = None
 
     def open(self) -> None:
@@ -90,6 +90,22 @@ class Microphone:
         if not (device := self.device) or channel is None or channel < device.channels:
             return None
         return f"{device.label} has no channel {channel}: choose from 0 to {device.channels - 1}"
+
+    def describe_echo(self, removed_db: float | None) -> str:
+        """A line for the user, given what the canceller has lately removed."""
+        from pwwd.pipeline.echo import speex
+
+        if not self.with_reference:
+            return "not cancelled: `echo_cancellation` is off"
+        if not self.output.monitor:
+            return f"not cancelled: {self.output.why_not or 'the output is being opened'}"
+        if not speex.library():
+            return f"not cancelled: {speex.MISSING}"
+        if removed_db is None:
+            return f"nothing is playing on {self.output.monitor}"
+        if removed_db < 1:
+            return f"none found from {self.output.monitor}, as with headphones"
+        return f"{removed_db:.0f} dB removed, from {self.output.monitor}"
 
     def read(self, gather: float = 0) -> Block | None:
         """The next `gather` seconds or so of fresh audio, or None after a short wait for it."""
@@ -168,14 +184,16 @@ class Microphone:
                     self.device = self._last_device = Device(*json.loads(body))
                 case Kind.OUTPUT:
                     self.output = Output(*json.loads(body))
-                    self.output_changes += self._flowing
+                    self._new_output = self._flowing
                 case Kind.PROBLEM:
                     self.problem = body.decode()
             self._last_message = sent
         if not pcm or not self.device:
             return None
-        played, self._played = self._played, b""
-        return None if self.problem else Block(self.device, pcm, played)
+        played = self._played if self.output.monitor else None
+        block = Block(self.device, pcm, played, self._new_output)
+        self._played, self._new_output = b"", False
+        return None if self.problem else block
 
 
 def _as_array(pcm: bytes, channels: int) -> Samples:

@@ -80,9 +80,8 @@ class Alignment:
             match = np.fft.irfft(spectrum * signature.conj())[:LAGS]
             lag, expected = int(match.argmax()), round(first - self.offset(middle))
             if _NEAR <= expected < LAGS:  # Music repeats itself, so stay unless clearly wrong.
-                near = (
-                    expected - _NEAR + int(match[expected - _NEAR : expected + _NEAR + 1].argmax())
-                )
+                near = expected - _NEAR
+                near += int(match[near : expected + _NEAR + 1].argmax())
                 lag = near if match[near] > 0.7 * match[lag] else lag
             if (quality := match[lag] / match.std()) > max(_CLEAR, 0.7 * clarity):
                 return self._follow(middle, first - self._refine(correlation, lag), quality)
@@ -139,6 +138,5 @@ def _whitened_correlation(heard: Samples, played: Floats) -> tuple[Floats, NDArr
 
 
 def _response(correlation: Floats, lag: int) -> NDArray[np.complex128]:
-    return np.fft.rfft(
-        correlation.take(np.arange(lag, lag + _SIGNATURE), mode="wrap").astype(float)
-    )
+    response = correlation.take(np.arange(lag, lag + _SIGNATURE), mode="wrap")
+    return np.fft.rfft(response.astype(float))

@@ -187,9 +187,8 @@ class EchoCanceller:
         """The microphone's frames from `start`, before and after the filter."""
         assert self._filter
         heard = self._heard.between(start, start + frames * FRAME).reshape(frames, FRAME)
-        return heard, self._filter.cancel(
-            heard, self._shifted_reference(start, frames, self._filter.channels)
-        )
+        played = self._shifted_reference(start, frames, self._filter.channels)
+        return heard, self._filter.cancel(heard, played)
 
     def _shifted_reference(self, start: int, frames: int, channels: int) -> Samples:
         """As mid and side, which the filter can tell apart where left and right are alike."""
