@@ -104,10 +104,10 @@ class SoundServer:
             if f"source_name={name}" in line.split():
                 self.pactl("unload-module", line.split()[0])
 
-    def add_speakers(self):
+    def add_speakers(self, name="speakers"):
         """A default output that the microphone does not hear, unless `play_together` says so."""
-        self.pactl("load-module", "module-null-sink", self._sink.replace("room", "speakers"))
-        self.pactl("set-default-sink", "speakers")
+        self.pactl("load-module", "module-null-sink", self._sink.replace("room", name))
+        self.pactl("set-default-sink", name)
 
     def play_together(self, heard, played=None, output="speakers"):
         """16 kHz samples in the room, while others go to an output. Returns when both are over."""

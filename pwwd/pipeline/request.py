@@ -8,6 +8,9 @@ from pwwd.pipeline.raw_audio import SAMPLE_BYTES, SAMPLE_RATE, size_of
 
 # The phrase's end is an estimate: start a little before it rather than lose a syllable.
 LEAD_SECONDS = 0.1
+# With no pause after it, the detector may take the request's first syllable for the phrase's last.
+RUN_ON_LEAD_SECONDS = 0.35
+_RUN_ON_FROM, _RUN_ON_UNTIL = 0.15, 0.35
 
 _WINDOW, _STEP = 512, 320
 _STEPS_A_SECOND = SAMPLE_RATE // _STEP
@@ -29,7 +32,7 @@ class RequestRecorder:
     def __init__(self, wake: Wake, before: bytes, limits: RecordingSettings) -> None:
         self._wake = wake
         self._limits = limits
-        self._lead = before[-size_of(LEAD_SECONDS) :]
+        self._before, self._lead_seconds = before, LEAD_SECONDS
         self._audio = bytearray()
         self._levels = [level for level, _ in _measure(before.rjust(SAMPLE_BYTES * _WINDOW, b"\0"))]
         phrase = self._levels[-max(1, round(wake.detection.duration * _STEPS_A_SECOND)) :]
@@ -54,7 +57,8 @@ class RequestRecorder:
         return None
 
     def end(self, ending: Ending) -> Recording:
-        return Recording(self._wake, self._lead + self._audio, ending)
+        lead = self._before[-size_of(self._lead_seconds) :]
+        return Recording(self._wake, lead + self._audio, ending)
 
     def _step(self, level: float, shrill: bool) -> Ending | None:
         self._steps += 1
@@ -65,6 +69,8 @@ class RequestRecorder:
         self._voiced_steps = self._voiced_steps + 1 if voiced else 0
         if self._voiced_steps >= _SYLLABLE_STEPS and seconds > _PHRASE_ECHO_SECONDS:
             self._ends_at = seconds + self._limits.silence_seconds
+        if voiced and _RUN_ON_FROM < seconds < _RUN_ON_UNTIL:
+            self._lead_seconds = RUN_ON_LEAD_SECONDS
         if voiced or shrill:
             # It may be a short syllable with more to come, or one that the chime is drowning.
             self._sound_until = min(seconds + _GAP_SECONDS, self._ends_at + _GRACE_SECONDS)

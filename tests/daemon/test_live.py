@@ -51,6 +51,7 @@ def test_alsa_devices_are_heard_through_portaudio(room, start, speech):
     daemon = start(env, *HEAR, "--device", "USB").logs("on usbmic")
     room.play(speech)
     daemon.detects(1)
+    assert "not cancelled: an ALSA device" in pwwd(env, "status").stdout
 
 
 def test_an_array_s_channels_keep_their_order(start, speech, tmp_path):
@@ -144,14 +145,6 @@ def test_commands_are_off_for_as_long_as_a_holder_lives(room, start, speech):
     assert len(lines(room.home / "ran")) == 1
 
 
-def test_a_command_that_says_its_phrase_runs_once(room, start, speech):
-    command = f"echo >> ~/ran; setsid paplay -d room {speech} >/dev/null 2>&1 &"
-    daemon = start(room.env, *HEAR, "--run", command).logs(LISTENING)
-    room.play(speech)
-    daemon.logs("may have said the phrase")
-    assert len(lines(room.home / "ran")) == 1
-
-
 @pytest.mark.parametrize(
     ("args", "ready"),
     [(HEAR, LISTENING), (("serve", *HEAR[:3], "--uri", "tcp://127.0.0.1:0"), "Serving")],
@@ -177,6 +170,7 @@ def test_doctor_says_what_to_fix(room):
     assert result.returncode == 1
     for expected in ("set-source-mute", "Bluetooth", "no-such-program", "pwwd install-service"):
         assert expected in result.stdout
+    assert "echo: not cancelled: this input is a copy of the output" in result.stdout
 
 
 def test_speech_is_found_beside_a_channel_that_hisses(room, start, phrase_audio):

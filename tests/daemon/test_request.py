@@ -30,8 +30,8 @@ def recorded_seconds(phrase_audio, *after, noise=10, **limits):
     recorder = RequestRecorder(wake, data[:end], RecordingSettings(**limits))
     heard = (recorder.hear(data[start : start + 700]) for start in range(end, len(data), 700))
     recording = next(filter(None, heard))
-    assert recording.pcm in data[end - 2 * round(LEAD_SECONDS * SAMPLE_RATE) :]
-    return len(recording.pcm) / 2 / SAMPLE_RATE - LEAD_SECONDS
+    assert recording.pcm in data
+    return (data.index(recording.pcm) + len(recording.pcm) - end) / 2 / SAMPLE_RATE
 
 
 @pytest.mark.parametrize("noise", [0, 10, 300])
@@ -48,6 +48,21 @@ def test_a_short_syllable_keeps_it_going_but_typing_does_not(phrase_audio):
     resumed = hum(1), silence(0.92), *blip, hum(1)
     assert recorded_seconds(phrase_audio, *resumed) == pytest.approx(3.08 + 1, abs=0.1)
     assert recorded_seconds(phrase_audio, hum(1), *blip * 60) == pytest.approx(2.5, abs=0.1)
+
+
+def test_a_request_that_runs_on_is_whole_though_the_phrase_s_end_is_placed_late(
+    phrase_audio, request_audio
+):
+    wake = Wake(Detection(PHRASE, 0, 0, 0.9, 0, 0), PhraseSettings(PHRASE))
+
+    def recorded(*said, end):
+        data = np.concatenate([*said, silence(3)]).tobytes()
+        return RequestRecorder(wake, data[: 2 * end], RecordingSettings()).hear(data[2 * end :]).pcm
+
+    late = len(phrase_audio) + round(0.3 * SAMPLE_RATE)
+    assert request_audio.tobytes() in recorded(phrase_audio, request_audio, end=late)
+    paused = recorded(phrase_audio, silence(1), request_audio, end=len(phrase_audio))
+    assert paused.index(request_audio.tobytes()) / 2 == (LEAD_SECONDS + 1) * SAMPLE_RATE
 
 
 def test_it_stops_at_the_limit(phrase_audio, request_audio):
@@ -76,7 +91,7 @@ def test_no_sample_after_the_phrase_is_lost(env, phrase_audio, request_audio, tm
     pwwd(env, "--input", tmp_path / "said.wav", "--run", 'cp "$PWWD_RECORDING" ~/copy.wav')
     recorded, rate = soundfile.read(tmp_path / "copy.wav", dtype="int16")
     assert rate == SAMPLE_RATE
-    assert 0 < recorded.tobytes().find(request_audio.tobytes()) / 2 < 0.4 * SAMPLE_RATE
+    assert 0 < recorded.tobytes().find(request_audio.tobytes()) / 2 < 0.65 * SAMPLE_RATE
     assert not list(tmp_path.rglob("request-*"))
 
 

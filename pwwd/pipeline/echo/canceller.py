@@ -23,7 +23,7 @@ STALL = SAMPLE_RATE // 5
 # The alignment is measured often while an echo is new or lost, and then more and more seldom.
 OFTEN, SELDOM = SAMPLE_RATE // 4, SAMPLE_RATE
 WORKING_DB = 6
-# The filter learns slowly, so a new one goes over all that it has heard again, at these ages.
+# The filter learns slowly, so it goes over all of a new echo again, at these ages.
 REVISIONS = tuple(seconds * SAMPLE_RATE for seconds in (1, 2, 3, 5, 8))
 VOLUME_WINDOW = SAMPLE_RATE // 5
 LEAST_GAIN, MOST_GAIN = 1 / 16, 4
@@ -61,7 +61,7 @@ class EchoCanceller:
         self._shortfall = 0.0
         self._stalled = True
         self._last_sound = -math.inf  # The reference's position.
-        self._done = self._measured = self._filter_began = 0  # The microphone's.
+        self._done = self._measured = self._echo_began = self._learnt_by = 0  # The microphone's.
         self._interval, self._working = OFTEN, False
         self._revisions: list[int] = []
         self._alignment = Alignment()
@@ -114,9 +114,9 @@ class EchoCanceller:
                 return self.flush()
             self._done = self._heard.end
             return samples
-        if self._revisions and self._done - self._filter_began >= self._revisions[0]:
+        if self._revisions and self._done - self._echo_began >= self._revisions[0]:
             del self._revisions[0]
-            self._relearn(self._done - self._filter_began)
+            self._relearn(self._done - self._echo_began)
         # The reference may come after its echo. Then the microphone waits for it.
         referenced = self._played.end - self._alignment.offset(self._done) - len(_TAPS)
         ready = min(self._heard.end, max(int(referenced), self._heard.end - STALL))
@@ -172,11 +172,15 @@ class EchoCanceller:
         if change is Change.PATH or (self._filter and self._filter.channels < channels):
             self._start_filter(channels)
         elif change is Change.DELAY:
-            self._relearn(WINDOW)
+            self._learn_from_now()
 
     def _start_filter(self, channels: int) -> None:
         self._filter, self._gain = AdaptiveFilter(channels), 1.0
-        self._filter_began, self._revisions = self._done - WINDOW // 2, list(REVISIONS)
+        self._learnt_by = self._done + REVISIONS[-1]
+        self._learn_from_now()
+
+    def _learn_from_now(self) -> None:
+        self._echo_began, self._revisions = self._done - WINDOW // 2, list(REVISIONS)
         self._relearn(WINDOW)
 
     def _relearn(self, length: int) -> None:
@@ -216,7 +220,7 @@ class EchoCanceller:
         (shared, expected, total, _), self._fit = self._fit, np.zeros(4)
         ratio = shared / (expected + 1)
         # Only if the expected echo, at another volume, is nearly all that was heard.
-        if ratio * shared > 0.8 * total and not 0.8 < ratio < 1.25 and not self._revisions:
+        if ratio * shared > 0.8 * total and not 0.8 < ratio < 1.25 and self._done > self._learnt_by:
             self._gain *= ratio
             if LEAST_GAIN < self._gain < MOST_GAIN:
                 self._relearn(TAIL)
