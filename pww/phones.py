@@ -75,12 +75,12 @@ def join(choices: Iterable[Iterable[Pronunciation]]) -> list[Pronunciation]:
     return list(dict.fromkeys(phones[1:] for _, _, phones in best))
 
 
-def phone_distance(target: Pronunciation, other: Pronunciation) -> float:
-    """The edit distance, with a swap of like sounds at half price."""
-    row = list(map(float, range(len(other) + 1)))
+def phone_distance(target: Pronunciation, other: Pronunciation, overhang: float = 1) -> float:
+    """Edits, with like sounds at half price. `overhang` prices extra phones at `other`'s ends."""
+    row = [overhang * at for at in range(len(other) + 1)]
     for phone in target:
         diagonal, row[0] = row[0], row[0] + 1
         for at, heard in enumerate(other, 1):
             swap = diagonal + (0 if phone == heard else 0.5 if (phone, heard) in ALIKE else 1)
             diagonal, row[at] = row[at], min(swap, row[at] + 1, row[at - 1] + 1)
-    return row[-1]
+    return min(cost + overhang * (len(other) - at) for at, cost in enumerate(row))

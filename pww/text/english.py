@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from pww.phones import VOWELS, Pronunciation, distinct, join
+from pww.phones import VOWELS, WORD_BREAK, Pronunciation, distinct, join
 from pww.text.lexicon import Entry, look_up
 from pww.text.loanwords import loanword_readings
 from pww.text.spelling import SpellingModel, shipped_model
@@ -20,6 +20,7 @@ _LONGEST_PART = 16
 # Nearly every pair of letters is in the dictionary, so short parts must be everyday words.
 _LEAST_COMMONNESS = {1: 7, 2: 5}
 _COST_OF_A_PART = 1.0
+_VOWEL = r"\b[AEIOU]\w"
 _SIBILANTS = frozenset(("S", "Z", "SH", "ZH", "CH", "JH"))
 _VOICELESS = frozenset(("P", "T", "K", "F", "TH"))
 
@@ -56,6 +57,18 @@ def say_unknown(letters: str, model: SpellingModel) -> list[Pronunciation]:
     if len(letters) <= _SHORT_INITIALISM:
         found.append(spell_out(letters))
     return distinct(found)
+
+
+def without_r(phones: Pronunciation) -> Pronunciation:
+    """As in England, Australia and much else of the world, which sound an r only before a vowel."""
+    words = []
+    for word in " ".join(phones).split(f" {WORD_BREAK} "):
+        # The vowel of "bird" is much the same with no r, unlike the weak one of "butter".
+        if len(re.findall(_VOWEL, word)) > 1:
+            word = re.sub(rf"ER(?! {_VOWEL})", "AH", word)
+        word = re.sub(rf"(IH|IY|UH|AY|AW) R(?! {_VOWEL})", r"\1 AH", word)
+        words.append(re.sub(rf"({_VOWEL}) R(?! {_VOWEL})", r"\1", word))
+    return tuple(f" {WORD_BREAK} ".join(words).split())
 
 
 def spell_out(letters: str) -> Pronunciation:

@@ -1,4 +1,4 @@
-"""The lexicon file, which holds the dictionary, the spelling model and the everyday words.
+"""The lexicon file, with the dictionary, the spelling model, and English and Japanese word lists.
 
 It is a zip archive, so each part is compressed, checksummed and read only when it is needed.
 The dictionary has one part for each initial letter, with a line for each word: the word, its
@@ -7,6 +7,7 @@ text, so no table is built at start.
 """
 
 import re
+import sys
 import zipfile
 import zlib
 from bisect import bisect_left
@@ -17,7 +18,7 @@ from string import ascii_letters, ascii_lowercase
 from typing import NamedTuple
 
 from pww.errors import ModelError
-from pww.phones import PHONES, Pronunciation
+from pww.phones import CLASS_OF, PHONES, Pronunciation
 from pww.resources import DATA
 
 LEXICON = DATA / "lexicon.zip"
@@ -25,6 +26,7 @@ VERSION = b"pww lexicon 1"
 
 _CODE_OF = dict(zip(PHONES, ascii_letters, strict=False))
 _PHONE_OF = {code: phone for phone, code in _CODE_OF.items()}
+_CLASS_OF_CODE = bytes.maketrans("".join(_CODE_OF.values()).encode(), bytes(CLASS_OF.values()))
 
 
 class Entry(NamedTuple):
@@ -38,20 +40,38 @@ def look_up(word: str) -> Entry | None:
     """`word` is in lower case."""
     if not word or word[0] not in ascii_lowercase or " " in word:
         return None
-    lines = _lines(word[0])
+    line = find_line(f"dictionary/{word[0]}", word)
+    return _entry(line) if line else None
+
+
+def find_line(part: str, word: str) -> str | None:
+    """The line that begins with `word`, in a part whose lines are sorted."""
+    lines = _lines(part)
 
     def line_after(at: int) -> str:
         start = lines.index("\n", at) + 1
-        return lines[start : lines.find("\n", start)] or "~"
+        return lines[start : lines.find("\n", start)] or chr(sys.maxunicode)
 
     line = line_after(bisect_left(range(len(lines) - 1), f"{word} ", key=line_after))
-    return _entry(line) if line.startswith(f"{word} ") else None
+    return line if line.startswith(f"{word} ") else None
 
 
 def common_entries(least_commonness: int) -> Iterator[tuple[str, Entry]]:
-    pattern = re.compile(rf"\n(\S+) [{least_commonness}-9] .*")
-    for initial in ascii_lowercase:
-        yield from ((line[1], _entry(line[0])) for line in pattern.finditer(_lines(initial)))
+    return ((line.split()[0], _entry(line)) for line in _common_lines(least_commonness))
+
+
+def common_sounds(least_commonness: int) -> tuple[list[str], list[bytes]]:
+    """The word and the classes of each pronunciation in `common_entries`, but faster."""
+    rows = list(map(str.split, _common_lines(least_commonness)))
+    return (
+        [row[0] for row in rows for _ in row[2:]],
+        [coded.encode().translate(_CLASS_OF_CODE) for row in rows for coded in row[2:]],
+    )
+
+
+def _common_lines(least_commonness: int) -> list[str]:
+    lines = "".join(_lines(f"dictionary/{initial}") for initial in ascii_lowercase)
+    return re.findall(rf"\n(\S+ [{least_commonness}-9] .*)", lines)
 
 
 def _entry(line: str) -> Entry:
@@ -70,8 +90,8 @@ def commonness(word: str) -> int:
 
 
 @cache
-def _lines(initial: str) -> str:
-    return read_part(f"dictionary/{initial}").decode()
+def _lines(part: str) -> str:
+    return read_part(part).decode()
 
 
 def read_part(name: str, path: Path = LEXICON) -> bytes:

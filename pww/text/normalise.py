@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from pww.text import numbers
 from pww.text.english import spell_out
+from pww.text.japanese import KANA, TO_HIRAGANA, kana_of
 from pww.text.languages import ENGLISH, JAPANESE, load_language
 from pww.text.lexicon import look_up
-from pww.text.orthography import KANA, TO_HIRAGANA, kana_of
 
 _APOSTROPHES = "`\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032"
 # What Unicode's own decomposition leaves alone, or gets wrong for speech.

@@ -6,38 +6,23 @@ place in the text the first pattern that matches is used, and a letter with no r
 itself. Each word is a line, so ^ and $ are its ends, and in `spelling` a capital that is a key of
 `classes` stands for its value. Results divided by "|" belong to different pronunciations: the
 first to the first, and so on round.
+
+The first of each `sounds` result is the textbook's nearest phone. The others were chosen greedily,
+for the most phrases proposed in the half of Common Voice's speakers that the benchmark leaves out.
 """
 
 import re
-import unicodedata
 from functools import cache
 
 from pww.phones import WORD_BREAK, Pronunciation
+from pww.text.japanese import KANA, NIHON_SHIKI
 from pww.text.languages import JAPANESE, load_language
 
-READINGS = 4
+READINGS = 6
 _SHARED_SOUNDS = """
 b>B d>D f>F g>G h>HH j>Y k>K l>L m>M n>N p>P s>S t>T v>V w>W z>Z ə>AH
 ʃ>SH ʒ>ZH ʧ>CH ʤ>JH ʦ>T-S ʣ>D-Z θ>TH ŋ>NG ɲ>N-Y \\n>.
 """
-
-KANA = "ぁ-ゖー"
-_HIRAGANA = "".join(map(chr, range(ord("ぁ"), ord("ゖ") + 1)))
-_KATAKANA = "".join(map(chr, range(ord("ァ"), ord("ヶ") + 1)))
-TO_HIRAGANA, TO_KATAKANA = str.maketrans(_KATAKANA, _HIRAGANA), str.maketrans(_HIRAGANA, _KATAKANA)
-# Unicode names each kana by its Nihon-shiki spelling.
-_NIHON_SHIKI = {
-    kana: unicodedata.name(kana).removeprefix("HIRAGANA LETTER ").lower().replace("small ", "x")
-    for kana in _HIRAGANA
-} | {"ん": "N", "っ": "Q", "ー": ":"}
-# The onsets that are written with a small kana, as the large one before it.
-_PALATAL = {"sh": "し", "ch": "ち", "j": "じ"}
-_BORROWED = {"f": "ふ", "ts": "つ", "v": "ゔ"}
-_ROMAJI = re.compile(
-    r"(?P<double>([kstpgdbfzjh])(?=\2)|[tc](?=ch))|(?P<nasal>n(?![aiueoy])'?|m(?=[bpm]))"
-    r"|(?P<onset>sh|ch|ts|[kgsztdnhbpmr]y|[kgsztdnhbpmryfjvw]|)(?P<vowel>[aiueo])"
-)
-_PARTICLES = {"wa": "は", "o": "を", "e": "へ"}
 
 
 class Rules:
@@ -72,7 +57,7 @@ def phonemes(text: str, language: str, reading: int = 0) -> str:
     """The language's own sounds, a line to a word, for words as `pww.text.normalise` gives them."""
     names = load_language(language).letter_names.split()
     if language == JAPANESE:
-        words = ["".join(_NIHON_SHIKI[kana] for kana in word) for word in text.split()]
+        words = ["".join(NIHON_SHIKI[kana] for kana in word) for word in text.split()]
     else:
         words = [
             "\n".join(names[ord(letter) - ord("a")] for letter in word)
@@ -94,27 +79,3 @@ def say_words(text: str, language: str) -> list[Pronunciation]:
         phones = f" {WORD_BREAK} ".join(word for word in words if word.strip("-"))
         found.append(tuple(phones.replace("-", " ").split()))
     return [phones for phones in dict.fromkeys(found) if phones]
-
-
-def kana_of(romaji: str) -> str | None:
-    """A word in Hepburn or Nihon-shiki as hiragana, or None if it is in neither."""
-    if romaji in _PARTICLES:
-        return _PARTICLES[romaji]
-    syllables = list(_ROMAJI.finditer(romaji))
-    if "".join(syllable[0] for syllable in syllables) != romaji:
-        return None
-    kana = [_kana_of_syllable(syllable) for syllable in syllables]
-    return "".join(kana) if all(kana) else None
-
-
-def _kana_of_syllable(syllable: re.Match[str]) -> str:
-    if not syllable["vowel"]:
-        return "っ" if syllable["double"] else "ん"
-    kana = {sound: kana for kana, sound in _NIHON_SHIKI.items()}
-    onset, vowel = syllable["onset"], syllable["vowel"]
-    if onset in _BORROWED:
-        return _BORROWED[onset] + ("" if vowel == "u" else kana[f"x{vowel}"])
-    if onset in _PALATAL or (len(onset) == 2):
-        small = {"i": "", "e": "ぇ"}.get(vowel, kana.get(f"xy{vowel}", ""))
-        return (_PALATAL.get(onset) or kana[f"{onset[0]}i"]) + small
-    return kana.get(onset + vowel, "")

@@ -5,7 +5,7 @@ from itertools import chain, groupby, zip_longest
 
 from pww.errors import PhraseError
 from pww.phones import MOST_PRONUNCIATIONS, Pronunciation, distinct, join, parse_phones, spoken
-from pww.text.english import say_word
+from pww.text.english import say_word, without_r
 from pww.text.languages import ENGLISH, JAPANESE, LANGUAGES
 from pww.text.lexicon import look_up
 from pww.text.normalise import foreign_letters, readings, words
@@ -18,6 +18,23 @@ _MOST_HYPHENATED_WORDS = 3
 
 def pronounce(text: str, language: str = ENGLISH) -> list[Pronunciation]:
     """The likeliest first, with WORD_BREAK between words. `language` is a key of LANGUAGES."""
+    found = _standard(text, language)
+    if language != ENGLISH:
+        return found
+    # A speaker keeps one accent throughout, so it takes one place and does not multiply the rest.
+    kept = [*found[: MOST_PRONUNCIATIONS - 1], without_r(found[0]), *found]
+    return distinct(kept)[:MOST_PRONUNCIATIONS]
+
+
+def pronounce_word(word: str) -> list[Pronunciation]:
+    """An English word's phones alone, as labels for training, even if it is read as several.
+
+    They leave out `without_r`, so that the networks learn to hear an r that is only meant.
+    """
+    return [spoken(phones) for phones in _standard(word, ENGLISH)]
+
+
+def _standard(text: str, language: str) -> list[Pronunciation]:
     pieces = list(readings(text, language))
     said = " ".join(piece[0] for piece in pieces).split()
     if not all(word.isascii() or is_readable(word, language) for word in said):
@@ -28,11 +45,6 @@ def pronounce(text: str, language: str = ENGLISH) -> list[Pronunciation]:
     if not any(found):
         raise PhraseError(f"{text!r} has nothing to pronounce: use letters, or give --phones")
     return found
-
-
-def pronounce_word(word: str) -> list[Pronunciation]:
-    """An English word's phones alone, even if it is read as several."""
-    return [spoken(phones) for phones in pronounce(word)]
 
 
 def misreading(text: str, language: str) -> str | None:

@@ -1,15 +1,15 @@
 """What else might have been said: texts that the search for a phrase's phones could take for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
 from pww.errors import PhraseError
 from pww.phones import ALIKE, CLASS_OF, CLASSES, Pronunciation, phone_distance, spoken
 from pww.text.languages import ENGLISH, JAPANESE, load_language
-from pww.text.lexicon import common_entries, commonness
+from pww.text.lexicon import common_sounds, commonness
 from pww.text.normalise import words
 from pww.text.numbers import number_name
 from pww.text.phrase import Phrase
@@ -17,7 +17,7 @@ from pww.text.pronunciation import pronounce
 from pww.text.transcripts import numbers_in, transcripts, written_words
 
 MOST_RIVALS = 8
-_MOST_OF_A_KIND = 4
+_MOST_OF_A_KIND = 3
 # Of 1 in a million words and up; see `Entry.commonness`.
 _LEAST_COMMONNESS = 3
 # Edits by which a word may differ from its neighbour, as a + b x phones.
@@ -27,8 +27,12 @@ _EDITS_PER_DECADE = 0.35
 # Words as common as this, such as "for", cannot stand in the place of a noun or a verb.
 _FUNCTION_WORD = 7
 _SHORTEST_STEM = 3
+# In edits a phone, how unlike a phrase speech may be and still pass the search for its phones.
+_SEARCH_REACH = 0.45
+_TOO_NEAR_TO_JUDGE = 0.5  # One sound swapped for a like one.
 
 type _Words = list[str]
+type _Texts = dict[str, Pronunciation]  # Each as it is written, with its likeliest sound.
 
 
 @lru_cache(1024)
@@ -41,7 +45,7 @@ def rivals_of(phrase: Phrase) -> tuple[str, ...]:
     if not phrase.spellings:
         return ()
     typed = _words_of(phrase)
-    ends = _written(phrase, iter([typed[1:], typed[:-1]] if len(typed) > 1 else []), 2)
+    ends = _written(phrase, [typed[1:], typed[:-1]] if len(typed) > 1 else [], 2)
     meant = opposites_of(phrase)
     near = _written(phrase, _with_near_words(typed, phrase.language), MOST_RIVALS)
     first = [text for text in dict.fromkeys([*meant, *near]) if text not in ends]
@@ -50,15 +54,20 @@ def rivals_of(phrase: Phrase) -> tuple[str, ...]:
 
 def opposites_of(phrase: Phrase) -> tuple[str, ...]:
     """The rivals that are other commands: its opposites, and then other numbers."""
-    if not phrase.spellings:
-        return ()
-    typed = _words_of(phrase)
-    opposite = _written(phrase, _opposites(typed, phrase.language), _MOST_OF_A_KIND)
-    numbered = _written(phrase, _with_other_numbers(typed, phrase.language), _MOST_OF_A_KIND)
-    if len(typed) > 1 and not opposite and not numbered:
-        negated = _negated(typed[0], phrase.language)
-        opposite = _written(phrase, iter(_swaps(typed, 0, 1, negated)), 1)
-    return (*opposite[:1], *numbered[:3], *opposite[1:], *numbered[3:])
+    return tuple(_commands(phrase))
+
+
+def opposites_at_risk(phrase: Phrase, judged: bool) -> list[str]:
+    """Those of `opposites_of` that may fire the phrase, with or without the judge of text."""
+    own = [spoken(phones) for phones in phrase.pronunciations]
+
+    def is_risk(other: Pronunciation) -> bool:
+        if judged:
+            return phone_distance(own[0], other) <= _TOO_NEAR_TO_JUDGE
+        # The search finds a phrase anywhere inside longer speech.
+        return any(phone_distance(p, other, overhang=0) <= _SEARCH_REACH * len(p) for p in own)
+
+    return [text for text, phones in _commands(phrase).items() if is_risk(phones)]
 
 
 def soundalikes(phrase: Phrase, count: int = 8) -> list[str]:
@@ -80,19 +89,31 @@ def _words_of(phrase: Phrase) -> _Words:
     return written_words(phrase.text)
 
 
-def _written(phrase: Phrase, changed: Iterator[_Words], most: int) -> list[str]:
+def _commands(phrase: Phrase) -> _Texts:
+    if not phrase.spellings:
+        return {}
+    typed, language = _words_of(phrase), phrase.language
+    opposite = _written(phrase, _opposites(typed, language), _MOST_OF_A_KIND)
+    numbered = _written(phrase, _with_other_numbers(typed, language), _MOST_OF_A_KIND)
+    if len(typed) > 1 and not opposite and not numbered:
+        return _written(phrase, _swaps(typed, 0, 1, _negated(typed[0], language)), 1)
+    return dict(islice(opposite.items(), 1)) | numbered | opposite
+
+
+def _written(phrase: Phrase, changed: Iterable[_Words], most: int) -> _Texts:
     """The first `most` that can be said, and that sound unlike the phrase."""
     own = set(map(spoken, (*phrase.pronunciations, *pronounce(phrase.text, phrase.language))))
-    found: dict[str, None] = {}
+    found: _Texts = {}
     for text in map(" ".join, changed):
         try:
-            if own.isdisjoint(map(spoken, pronounce(text, phrase.language))):
-                found[transcripts(text, phrase.language)[0]] = None
+            sounds = list(map(spoken, pronounce(text, phrase.language)))
         except PhraseError:
             continue
+        if own.isdisjoint(sounds):
+            found[transcripts(text, phrase.language)[0]] = sounds[0]
         if len(found) == most:
             break
-    return list(found)
+    return found
 
 
 def _in_turn(each: list[list[_Words]]) -> Iterator[_Words]:
@@ -224,17 +245,9 @@ class _Vocabulary:
     """The common words' pronunciations, laid out so that all are compared with a target at once."""
 
     def __init__(self) -> None:
-        said = [
-            (word, phones)
-            for word, entry in common_entries(_LEAST_COMMONNESS)
-            for phones in entry.pronunciations
-        ]
-        self._words = [word for word, _ in said]
-        self._lengths = np.array([len(phones) for _, phones in said])
-        self._classes = np.zeros((self._lengths.max(), len(said)), np.uint8)
-        self._classes.T[np.arange(len(self._classes)) < self._lengths[:, None]] = [
-            CLASS_OF[phone] for _, phones in said for phone in phones
-        ]
+        self._words, sounds = common_sounds(_LEAST_COMMONNESS)
+        self._lengths = np.array(list(map(len, sounds)))
+        self._classes = np.array(sounds).view(np.uint8).reshape(len(sounds), -1).T.copy()
         self._swap = np.ones((CLASSES, CLASSES), np.float32)
         for one, other in ALIKE:
             self._swap[CLASS_OF[one], CLASS_OF[other]] = 0.5
@@ -243,7 +256,7 @@ class _Vocabulary:
     def near(
         self, target: Pronunciation, most: float, overhang: float = 1
     ) -> list[tuple[float, str]]:
-        """Those within a `phone_distance` of `most`. `overhang` prices extra phones at the ends."""
+        """The words within a `phone_distance` of `most`, each after its distance."""
         chosen = np.flatnonzero(
             (self._lengths >= len(target) - most) & (self._lengths <= len(target) + most / overhang)
         )

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pww.text.english import best_split
+from pww.text.japanese import in_kanji, katakana_of
 from pww.text.languages import ENGLISH, JAPANESE
 from pww.text.lexicon import commonness
 from pww.text.normalise import words
 from pww.text.numbers import numbers_by_name
-from pww.text.orthography import TO_KATAKANA, phonemes
 
 MOST_TRANSCRIPTS = 4
 _LONGEST_NUMBER = 4  # In words, as "quatre vingt dix neuf".
@@ -25,7 +25,7 @@ def transcripts(text: str, language: str) -> tuple[str, ...]:
     """The likeliest first, in lower case, with no punctuation but what is inside a word."""
     typed = written_words(text)
     if language == JAPANESE:
-        lines = list(_japanese(typed))
+        lines = _japanese(typed)
     else:
         forms = _compounds(typed) if language == ENGLISH else [typed]
         forms += [changed for form in forms for changed in _numbers(form, language)]
@@ -99,27 +99,12 @@ def _compounds(typed: list[str]) -> list[list[str]]:
     return forms
 
 
-def _japanese(typed: list[str]) -> Iterator[str]:
-    """Names and loanwords are written in katakana, and other words in hiragana."""
+def _japanese(typed: list[str]) -> list[str]:
+    """Most words are written in kanji, and names and loanwords in katakana."""
     said = ["".join(words(word, JAPANESE)) if _ROMAJI.fullmatch(word) else word for word in typed]
     line = "".join(said)
-    # The last "wa" of a greeting is the particle.
-    yield re.sub("(?<=[ちん])わ$", "は", line) if said != typed else line
-    yield "".join(map(_katakana, said))
-    yield "".join(words(" ".join(typed), JAPANESE))
-    if all(map(_ROMAJI.fullmatch, typed)):
-        yield " ".join(typed)
-
-
-def _katakana(word: str) -> str:
-    """With a bar for the second half of a long vowel."""
-    letters = list(word.translate(TO_KATAKANA))
-    for at in range(1, len(word)):
-        if word[at] in "あいうえお" and "ぁ" <= word[at - 1] <= "ゖ":
-            before, own = (
-                phonemes(word[at - 1], JAPANESE)[-1:].lower(),
-                "aiueo"["あいうえお".index(word[at])],
-            )
-            if before == own or before + own == "ou":
-                letters[at] = "ー"
-    return "".join(letters)
+    if said != typed:  # The last "wa" of a greeting is the particle.
+        line = re.sub("(?<=[ちん])わ$", "は", line)
+    first, *others = in_kanji(line)
+    hiragana = "".join(words(" ".join(typed), JAPANESE))
+    return [first, line, "".join(map(katakana_of, said)), *others, hiragana]

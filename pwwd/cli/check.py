@@ -1,35 +1,69 @@
 """`pwwd check`"""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
 from pww.phones import spoken
+from pww.text.languages import ENGLISH
+from pww.text.lexicon import in_dictionary
+from pww.text.normalise import words
 from pww.text.phrase import Phrase
 from pwwd.config import Flags, PhraseSettings, settings_options
 
 if TYPE_CHECKING:
-    from pww.model.thresholds import Thresholds
+    from pww.text.grammar import Grammar
 
 COMFORTABLE_PHONES = 6
+MOST_PAIRS = 30
 
 
 @click.command("check")
-@click.argument("words", metavar="PHRASE", nargs=-1, required=True)
-@settings_options("phones", "sensitivity", "verify")
-def command(flags: Flags, words: tuple[str, ...]) -> None:
-    """Say how well a phrase will work, before you use it."""
-    from dataclasses import replace
+@click.argument("typed", metavar="[PHRASE]", nargs=-1)
+@settings_options("phones", "sensitivity", "language", "verify")
+def command(flags: Flags, typed: tuple[str, ...]) -> None:
+    """Say how well a phrase and its sentences will work, before you use them.
 
+    Without PHRASE, check all that the config has.
+    """
+    from pwwd.pipeline.sentence import grammars_of
+
+    if text := " ".join(typed):
+        configured = Flags(flags.config).load(need_phrases=False).find(text)
+        flags = replace(flags, phrases=(configured or PhraseSettings(text),))
+    settings = flags.load()
+    grammars = grammars_of(settings)
+    for each in settings.phrases:
+        if not text:
+            click.echo(f'== "{each.phrase}"')
+        _check_phrase(each.to_phrase(), settings.verify)
+        if each.sentences:
+            _check_sentences(each, grammars[each.phrase])
+
+
+def _check_sentences(phrase: PhraseSettings, grammar: Grammar) -> None:
+    from pww.text.alike import sounding_alike
+
+    pairs = sounding_alike(grammar)
+    click.echo("Sentences that may be confused:" if pairs else "Sentences: all are distinct.")
+    for pair in pairs[:MOST_PAIRS]:
+        one, other = (f'"{text}" (line {phrase.sentences[at].line})' for at, text in pair.sentences)
+        how = "alike: the same, so neither is sure to run" if pair.is_same else "alike"
+        click.echo(f"  {one} and {other} sound {how}")
+    if len(pairs) > MOST_PAIRS:
+        click.echo(f"  and {len(pairs) - MOST_PAIRS} more pairs")
+
+
+def _check_phrase(phrase: Phrase, verify: bool) -> None:
     from pww.model.thresholds import thresholds_of
-    from pww.text.rivals import soundalikes
+    from pww.model.weights import load_model
+    from pww.text.rivals import opposites_at_risk, rivals_of, soundalikes
 
-    text = " ".join(words)
-    configured = Flags(flags.config).load(need_phrases=False).find(text)
-    settings = replace(flags, phrases=(configured or PhraseSettings(text),)).load()
-    phrase = settings.phrases[0].to_phrase()
-    thresholds = thresholds_of(phrase, settings.verify)
+    thresholds = thresholds_of(phrase, verify)
     rate = thresholds.false_accepts_per_hour(phrase.sensitivity)
+    judged = verify and load_model().calibration.text is not None
+    risks = opposites_at_risk(phrase, judged)
 
     click.echo("Pronunciations:")
     for phones in phrase.pronunciations:
@@ -38,8 +72,12 @@ def command(flags: Flags, words: tuple[str, ...]) -> None:
         f"Expected false accepts: {_roughly(rate)} of non-stop speech, "
         f"at sensitivity {phrase.sensitivity:g}"
     )
-    click.echo(f"Sounds like: {', '.join(soundalikes(phrase)) or 'no common word'}")
-    click.echo(f"Advice: {' '.join(_advice(phrase, thresholds))}")
+    click.echo(f"Sounds like: {', '.join(soundalikes(phrase)) or 'no common English word'}")
+    if judged and not phrase.phones and (apart := [r for r in rivals_of(phrase) if r not in risks]):
+        click.echo(f"Checked against: {', '.join(apart)}")
+    if risks:
+        click.echo(f"May be fired by: {', '.join(risks)}")
+    click.echo(f"Advice: {' '.join(_advice(phrase, thresholds.is_risky, risks, judged))}")
 
 
 def _roughly(per_hour: float) -> str:
@@ -50,21 +88,22 @@ def _roughly(per_hour: float) -> str:
     return f"about {float(f'{per_hour:.1g}'):.0f} an hour"
 
 
-def _advice(phrase: Phrase, thresholds: Thresholds) -> list[str]:
-    from pww.text.lexicon import in_dictionary
-    from pww.text.normalise import words
-
-    if min(len(spoken(phones)) for phones in phrase.pronunciations) < COMFORTABLE_PHONES:
-        advice = [
+def _advice(phrase: Phrase, is_everyday: bool, risks: list[str], judged: bool) -> list[str]:
+    advice = [f"{phrase.warning}."] if phrase.warning else []
+    if risks:
+        cure = "choose words that differ more" if judged else "turn the verifier on"
+        advice.append(f"Saying {risks[0]!r} may fire it: make that a phrase too, or {cure}.")
+    if len(spoken(phrase.pronunciations[0])) < COMFORTABLE_PHONES:
+        advice.append(
             "It is short, so it is easily missed or mistaken: put a word such as 'hey' first."
-        ]
-    elif thresholds.is_risky:
-        advice = ["It sounds like everyday speech: add a word, or choose a rarer one."]
-    else:
-        advice = ["A good phrase."]
-    if not phrase.phones and (guessed := [w for w in words(phrase.text) if not in_dictionary(w)]):
+        )
+    elif is_everyday:
+        advice.append("It sounds like everyday speech: add a word, or choose a rarer one.")
+    advice = advice or ["A good phrase."]
+    guessed = [word for word in words(phrase.text) if not in_dictionary(word)]
+    if guessed and not phrase.phones and phrase.language == ENGLISH:
         advice.append(
             f"The sound of {', '.join(map(repr, guessed))} is a guess from the spelling: "
-            "if it is wrong, use `pwwd enroll` or --phones."
+            "if it is wrong, use --language, `pwwd enroll` or --phones."
         )
     return advice

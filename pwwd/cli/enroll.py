@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from pww.errors import AudioError
-from pww.text.phrase import Phrase
-from pwwd.config import Flags, Settings, settings_options
+from pwwd.config import Flags, PhraseSettings, Settings, settings_options
 from pwwd.control.client import commands_held, running
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ SPARE_TRIES = 4
     help="How often to ask for it.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the phones, and leave the config alone.")
-@settings_options("device", "channel")
+@settings_options("language", "device", "channel")
 def command(
     flags: Flags, name: str, recordings: tuple[Path, ...], takes: int, dry_run: bool
 ) -> None:
@@ -42,23 +42,26 @@ def command(
     from pww.model.thresholds import caution
     from pwwd.config.edit import set_key_of_phrases
 
-    Phrase(name)
     path = flags.config_path
     settings = (
         flags.load(need_phrases=False)
         if path.exists()
         else Settings(device=flags.device, channel=flags.channel)
     )
+    configured = settings.find(name) or PhraseSettings(name, language=settings.language)
+    phrase = replace(configured, language=flags.language or configured.language).to_phrase()
     heard = list(_from_files(recordings) if recordings else _from_microphone(settings, name, takes))
-    enrolment = enrol(name, heard)
+    enrolment = enrol(name, heard, phrase.language)
     for take in enrolment.odd_takes:
         click.echo(f"Left out {take}: it sounds unlike the others.", err=True)
     phones = tuple(" ".join(pronunciation) for pronunciation in enrolment.pronunciations)
     click.echo("\n".join(phones))
-    if warning := caution(Phrase(name, phones), settings.verify):
+    if warning := caution(replace(phrase, phones=phones), settings.verify):
         click.echo(warning, err=True)
     if not dry_run:
         set_key_of_phrases(path, "phones", {name: phones})
+        if flags.language:
+            set_key_of_phrases(path, "language", {name: phrase.language})
         click.echo(f"Saved these phones for {name!r} in {path}.", err=True)
         for daemon in running(path):
             daemon.ask("reload")

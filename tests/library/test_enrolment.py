@@ -110,3 +110,28 @@ def test_check_gives_advice(tmp_path, phrase, advice):
     assert advice in shown
     assert " ".join(pww.Phrase(phrase).pronunciations[0]) in shown
     assert "of non-stop speech" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "opposite"),
+    [
+        (["arm the system"], "disarm the system"),
+        (["kitchen lights on"], "kitchen lights off"),
+        (["wait sixty seconds"], "wait sixteen seconds"),
+        (["activa la alarma", "--language", "ES"], "desactiva la alarma"),
+    ],
+)
+def test_check_calls_no_phrase_good_that_its_opposite_may_fire(tmp_path, arguments, opposite):
+    shown = pwwd(tmp_path, "check", "--no-verify", *arguments).stdout
+    assert f"May be fired by: {opposite}" in shown
+    assert "good phrase" not in shown
+
+
+def test_enrolment_keeps_the_language_and_its_sounds(takes, tmp_path):
+    for number, samples in enumerate(takes("alexa", 4)):
+        soundfile.write(tmp_path / f"{number}.wav", samples, 16_000)
+    result = pwwd(tmp_path, "enroll", "alexa", "--language", "es-MX", *tmp_path.glob("*.wav"))
+    (config,) = tmp_path.rglob("config.yaml")
+    (saved,) = YAML(typ="safe").load(config)["phrases"]
+    assert saved["language"] == "es"
+    assert " ".join(pww.Phrase("alexa", language="es").pronunciations[0]) in result.stdout

@@ -102,7 +102,7 @@ def test_one_word_has_no_breaks():
     ("text", "message"),
     [
         ("hey юля", "letters ю л я .*--phones"),
-        ("さくら", "letters さ く ら .*--phones"),
+        ("さくら", "letters さ く ら .*--language ja.*--phones"),
         ("안녕", "letters 안 녕 .*--phones"),
         ("?!", "nothing to pronounce"),
         ("la" * 40, "64 letters at most"),
@@ -141,6 +141,24 @@ def test_no_training_library_is_loaded():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "pww.text.spelling" in loaded
     assert not {"torch", "pocketsphinx"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("water heater", "W AO T AH . HH IY T AH"),
+        ("start the car", "S T AA T . DH AH . K AA"),
+        ("turn here", "T ER N . HH IY AH"),
+        ("carry your mirror", "K AE R IY . Y AO . M IH R AH"),
+    ],
+)
+def test_an_accent_with_no_r_after_a_vowel_comes_last(text, expected):
+    assert lines(text)[-1] == expected
+
+
+def test_the_accent_is_never_crowded_out_nor_a_training_label():
+    assert lines("the " * 20 + "car")[-1].endswith("K AA")
+    assert pronounce_word("car") == [("K", "AA", "R")]
 
 
 def test_a_stressed_u_in_a_loanword_may_be_read_as_you():

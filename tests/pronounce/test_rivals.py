@@ -18,7 +18,7 @@ from pww.text.rivals import MOST_RIVALS, opposites_of, rivals_of
         ("es", "espera quince minutos", ["espera quince minutos", "espera 15 minutos"]),
         ("de", "öffne die tür", ["öffne die tür"]),
         ("ja", "rāmen", ["ラーメン"]),
-        ("ja", "Tōkyō", ["とうきょう", "トーキョー"]),
+        ("ja", "Tōkyō", ["東京", "とうきょう", "トーキョー"]),
         ("ja", "ｻｸﾗ", ["サクラ", "さくら"]),
     ],
 )
@@ -58,7 +58,7 @@ def test_a_label_has_no_spellings_and_no_rivals():
         ("de", "radio einschalten", "radio ausschalten"),
         ("it", "alza il volume", "abbassa il volume"),
         ("pt", "desliga a luz", "liga a luz"),
-        ("ja", "でんきをつけて", "でんきをけして"),
+        ("ja", "おんがくをかけて", "音楽を止めて"),
     ],
 )
 def test_the_opposite_is_the_first_rival(language, text, opposite):

@@ -1,1 +1,0 @@
-"""Builds the dictionary and the spelling model."""
