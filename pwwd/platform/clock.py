@@ -2,7 +2,20 @@
 
 import time
 
+_continued = 0
+
 
 def now() -> float:
     """Seconds since boot. Unlike the date it never jumps, and it runs on through a suspend."""
     return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def note_continued(*_: object) -> None:
+    """The handler of SIGCONT."""
+    global _continued
+    _continued += 1
+
+
+def absences() -> float:
+    """Grows by the seconds of each suspend, and by 1 each time that this process is stopped."""
+    return _continued + now() - time.clock_gettime(time.CLOCK_MONOTONIC)

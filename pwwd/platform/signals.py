@@ -5,6 +5,8 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from pwwd.platform import clock
+
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
@@ -31,6 +33,7 @@ class Signals:
             signal.SIGINT: self.stop,
             signal.SIGTERM: self.stop,
             signal.SIGHUP: self._hang_up,
+            signal.SIGCONT: clock.note_continued,
         }
         self._before = {number: signal.signal(number, new) for number, new in handlers.items()}
         return self

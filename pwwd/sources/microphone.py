@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # Audio is judged by how late it comes, never by a running total, which a sound card's clock would
 # drift away from.
 STALE_SECONDS = 1.0
+# A slow machine may take seconds to judge a candidate, and must still hear what came meanwhile.
+BUSY_SECONDS = 10
 LONGEST_BLOCK_SECONDS = 0.6
 RESTART_SECONDS = 0.5
 # How long a read waits when nothing is due, or for what is overdue.
@@ -59,6 +61,7 @@ class Microphone:
         self._started = -RESTART_SECONDS
         self._last_message = 0.0
         self._last_read = math.inf
+        self._absences = 0.0  # As of the last message.
         self._flowing = False
         self._due: float | None = None  # When the block that was asked for should come.
         self._played, self._new_output = b"", False
@@ -117,11 +120,13 @@ class Microphone:
             time.sleep(PATIENCE_SECONDS)
             return None
         if self._due is None:
-            if self._flowing:  # Early by one of the device's blocks, which come when they will.
-                self._due = self._last_message + min(gather, LONGEST_BLOCK_SECONDS) - BLOCK_SECONDS
-            else:
-                self._due = self._last_message = clock.now()
-            self._child.send_in(self._due - clock.now())
+            now = clock.now()
+            if not self._flowing:
+                self._last_message = now
+            # Early by one of the device's blocks, which come when they will.
+            wanted = self._last_message + min(gather, LONGEST_BLOCK_SECONDS) - BLOCK_SECONDS
+            self._due = max(wanted, now) if self._flowing else now
+            self._child.send_in(self._due - now)
         due = self._due if self._flowing else self._last_message
         try:
             messages = self._child.receive(max(due - clock.now(), 0) + PATIENCE_SECONDS)
@@ -162,11 +167,17 @@ class Microphone:
     def _is_timely(self, messages: list[Message], due: float) -> bool:
         before, now = self._last_read, clock.now()
         self._last_read = now
+        # After a suspend the server hands over all that it kept, as if it were new.
+        was_away = clock.absences() - self._absences > 0.5
+        oldest = STALE_SECONDS + LONGEST_BLOCK_SECONDS if was_away else BUSY_SECONDS
+        if self.device and now - self._last_message > oldest:
+            return False
+        if messages:
+            self._absences = clock.absences()
+            return True
         if now - due <= (STALE_SECONDS if self._flowing else OPENING_SECONDS):
             return True
-        # After a suspend the server hands over all that it kept, as if it were new. If this
-        # process was asleep too, that is no fault of the device.
-        if not messages and now - before < STALE_SECONDS:
+        if now - before < STALE_SECONDS:  # Otherwise the silence may be this process's own.
             self.problem = NO_ANSWER
         return False
 

@@ -118,6 +118,21 @@ def test_what_was_said_during_a_suspend_is_dropped(room, start, speech, send):
     daemon.detects(1)
 
 
+def test_what_is_said_while_a_slow_machine_is_busy_is_heard(room, start, speech):
+    (room.home / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "if 'record' not in sys.orig_argv:\n"
+        "    from pww import Detection\n"
+        "    to_json = Detection.to_json\n"
+        "    Detection.to_json = lambda self: time.sleep(1) or to_json(self)\n"
+    )
+    daemon = start(room.env | {"PYTHONPATH": str(room.home)}, *HEAR).logs(LISTENING)
+    room.play(speech)
+    room.play(speech)
+    daemon.detects(2)
+    assert "not hearing" not in daemon.log
+
+
 def test_a_slow_card_and_a_jumping_date_change_nothing(room, start, speech):
     """Against these clocks the card loses a third of each second, and the date never stays put."""
     (room.home / "sitecustomize.py").write_text(
