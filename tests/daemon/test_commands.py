@@ -23,8 +23,7 @@ from pwwd.pipeline.events import Ending, Recording, Wake
 from pwwd.platform import clock, launch, paths
 from pwwd.sinks import command as commands
 from pwwd.sinks import request_files
-from pwwd.sinks.command import CommandSink, echoes
-from pwwd.sinks.command.echoes import Echo, EchoGuard
+from pwwd.sinks.command import CommandSink, LoopLimit
 from tests.daemon.running import PHRASE, lines, write_config
 from tests.sound_server import wait_for
 
@@ -143,8 +142,7 @@ def test_commands_start_in_the_order_of_their_phrases(say, monkeypatch, tmp_path
     assert wait_for(lambda: lines(tmp_path / "ran")) == ["2"]
 
 
-def test_slow_commands_run_each_time_but_do_not_pile_up(say, monkeypatch, tmp_path):
-    monkeypatch.setattr(echoes, "BEAT_JITTER_SECONDS", 0)
+def test_slow_commands_run_each_time_but_do_not_pile_up(say, tmp_path):
     for _ in range(12):
         say(f"echo >> ~/ran; {UNTIL_TOLD}")
     wait_for(lambda: len(say.outcomes) == 4 and len(lines(tmp_path / "ran")) == 8)
@@ -153,7 +151,7 @@ def test_slow_commands_run_each_time_but_do_not_pile_up(say, monkeypatch, tmp_pa
 
 
 def test_a_phrase_inside_a_request_runs_nothing(say):
-    assert "part of the request" in say.result("true", in_request=True)
+    assert "followed an earlier phrase" in say.result("true", in_request=True)
 
 
 def test_a_request_is_deleted_when_its_command_succeeds(say, tmp_path):
@@ -165,6 +163,7 @@ def test_a_request_is_deleted_when_its_command_succeeds(say, tmp_path):
 def test_a_command_is_told_that_its_request_reached_the_limit(say):
     assert say.result('exit "${PWWD_RECORDING_CUT:-0}"', ending=Ending.LIMIT) == "exit status 1"
     assert say.result('exit "${PWWD_RECORDING_CUT:-0}"', ending=Ending.SILENCE) == "exit status 0"
+    assert say.log.count("raise `recording.max_seconds`") == 1
 
 
 @pytest.mark.parametrize(
@@ -344,42 +343,33 @@ def test_nothing_said_to_a_locked_screen_is_kept(say, logind, tmp_path):
     assert not list(tmp_path.rglob("*.wav"))
 
 
-def runs_before_refusal(phrases, gaps, command_seconds, *, audible, echo):
-    """An echo comes a gap after each command's start. A person keeps their own time."""
-    guard, now = EchoGuard(), 0
-    for count in range(100):
-        now += gaps[count % len(gaps)]
-        try:
-            run = guard.admit(phrases[count % len(phrases)], now - 1, now)
-        except Echo:
-            return count
-        run.ended, run.audible = run.started + command_seconds, audible
-        now = run.started if echo else now
-    return None
+@pytest.mark.parametrize(("gap", "refused"), [(2, [20, 21, 22]), (25, [20]), (40, [])])
+def test_a_phrase_rests_after_twenty_runs_in_a_row(gap, refused):
+    limit = LoopLimit()
+    assert [turn for turn in range(40) if not limit.allows("a", turn * gap)] == refused
 
 
-@pytest.mark.parametrize(
-    ("phrases", "gaps", "command_seconds", "audible", "runs"),
-    [
-        pytest.param("a", [2], 2, True, 1, id="says its own phrase"),
-        pytest.param("a", [15, 19], 20, True, 3, id="says it after a long while"),
-        pytest.param("ab", [2, 3, 4], 3.1, True, 6, id="two phrases say each other"),
-        pytest.param("a", [3, 3.1], 0.05, False, 6, id="has a speech server say it"),
-        pytest.param("a", [3, 5], 0.05, False, 60, id="has an unsteady speech server say it"),
-    ],
-)
-def test_loops_end(phrases, gaps, command_seconds, audible, runs):
-    assert runs_before_refusal(phrases, gaps, command_seconds, audible=audible, echo=True) == runs
+def test_a_loop_through_two_phrases_is_broken(say, logind):
+    logind.append(session(locked=True))  # Refused runs count too, and start no process.
+    for _ in range(21):
+        say("true", "ping")
+        say("true", "pong")
+    say.sink.close()
+    assert sum("may be a loop" in outcome for outcome in say.outcomes) == 2
 
 
-@pytest.mark.parametrize(
-    ("gaps", "command_seconds", "audible", "runs"),
-    [
-        pytest.param([2, 2.4, 3], 0.05, True, 60, id="a quick command"),
-        pytest.param([2, 2.1], 0.05, False, 60, id="keeping time"),
-        pytest.param([3], 8, False, 60, id="a slow command"),
-        pytest.param([200, 300], 1e9, True, None, id="programs that stay open"),
-    ],
-)
-def test_people_who_repeat_themselves_are_obeyed(gaps, command_seconds, audible, runs):
-    assert runs_before_refusal("a", gaps, command_seconds, audible=audible, echo=False) == runs
+def test_a_command_that_says_its_phrase_does_not_set_itself_off(room, start, speech):
+    room.add_speakers()
+    speak = "paplay --latency-msec=200"
+    command = (
+        "test -e ~/person; echo $? >> ~/ran; mkdir ~/once || exit 0;"
+        f"{speak} {speech} & {speak} -d room {speech}; wait; touch ~/spoken"
+    )
+    daemon = start(room.env, "--phrase", PHRASE, "--no-verify", "--run", command)
+    daemon.logs("listening for")
+    room.play(speech)
+    wait_for((room.home / "spoken").exists)
+    (room.home / "person").touch()
+    room.play(speech)
+    daemon.logs("ended", 2)
+    assert lines(room.home / "ran") == ["1", "0"]

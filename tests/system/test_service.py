@@ -108,7 +108,7 @@ def test_it_is_enabled_though_the_shell_has_another_config_home(desktop):
 
 def test_a_spoken_phrase_runs_its_command_outside_the_sandbox(desktop):
     desktop.user("systemctl --user set-environment WAYLAND_DISPLAY=set-since-the-start")
-    facts = "cat /proc/self/status /proc/self/cgroup; env; command -v pwwd"
+    facts = "cat /proc/self/status /proc/self/cgroup; env; command -v pwwd; loginctl lock-session"
     desktop.say("phrase", f"({facts}) > ~/facts", until="exit status 0")
     facts = desktop.user("cat facts")
     assert desktop.user("cat text") == "tmp %h $$"
@@ -144,6 +144,11 @@ def test_four_quick_repeats_all_run_though_the_manager_stalls_throughout(desktop
     times = [float(line) for line in desktop.user("cat times").split()]
     assert len(times) == 4
     assert times == sorted(times)
+
+
+def test_a_command_that_says_its_phrase_does_not_set_itself_off(desktop):
+    speak = "paplay phrase.wav & paplay -d room phrase.wav; wait; sleep 6"
+    assert desktop.say("phrase", speak, until="exit status 0").count("heard") == 1
 
 
 def test_a_keeper_that_is_killed_leaves_the_signal_in_the_log(desktop):

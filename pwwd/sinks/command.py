@@ -15,13 +15,12 @@ from pww import Detection
 from pww.errors import PwwError
 from pwwd.config.settings import Command
 from pwwd.errors import Refused
-from pwwd.pipeline.events import Ending, Event, Recording, Wake
+from pwwd.pipeline.events import Ending, Event, Recording, Understood, Wake
+from pwwd.pipeline.raw_audio import size_of
 from pwwd.platform import clock, systemd
 from pwwd.platform.launch import KeeperDied, NotStarted, describe_status, run_command
 from pwwd.platform.sound.process import play_chime
 from pwwd.sinks import request_files
-from pwwd.sinks.command.echoes import EchoGuard, Run
-from pwwd.sinks.command.sound_watch import watch_for_sound
 
 MOST_RUNNING_A_PHRASE = 8
 MOST_RUNNING = 32
@@ -35,6 +34,29 @@ HEAD_START_SECONDS = 0.5
 PATIENCE_SECONDS = 10
 CLOSING_SECONDS = 5
 TIDY_SECONDS = 3600
+MOST_IN_A_ROW, IN_A_ROW_SECONDS, REST_SECONDS = 20, 30, 5
+
+
+class LoopLimit:
+    """Ends a loop of commands that say phrases, where echo cancellation has not prevented it.
+
+    One missing link ends a loop, so a person who really repeats a phrase loses only a moment.
+    """
+
+    def __init__(self) -> None:
+        self._runs: dict[str, tuple[int, float]] = {}  # How many in a row, and when the last was.
+        self._rests_until: dict[str, float] = {}
+
+    def allows(self, phrase: str, now: float) -> bool:
+        if now < self._rests_until.get(phrase, now):
+            return False
+        count, last = self._runs.pop(phrase, (0, now))
+        count = count + 1 if now - last < IN_A_ROW_SECONDS else 1
+        if count > MOST_IN_A_ROW:
+            self._rests_until[phrase] = now + REST_SECONDS
+            return False
+        self._runs[phrase] = count, now
+        return True
 
 
 @dataclass(eq=False)
@@ -47,7 +69,6 @@ class Job:
     recording: Recording | None
     live: bool
     deadline: float
-    run: Run | None
     started: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
 
@@ -65,8 +86,7 @@ class CommandSink:
     ) -> None:
         self.live = live
         self._on_outcome = on_outcome
-        self._echoes = EchoGuard()
-        self._run: Run | None = None
+        self._loops = LoopLimit()
         self._admitted: Wake | None = None
         self._variables: dict[str, str] = {}
         self._waiting: queue.Queue[Job] = queue.Queue(MOST_WAITING)
@@ -83,12 +103,18 @@ class CommandSink:
 
     def handle(self, event: Event) -> None:
         match event:
-            case Wake(phrase=phrase) if phrase.command or phrase.chime:
+            case Wake(phrase=phrase) if phrase.command or phrase.chime or event.awaits_sentence:
                 if self._admit(event) and phrase.command and not event.records:
                     self._submit(event, phrase.command)
             case Recording(wake=wake) if wake == self._admitted and wake.phrase.command:
-                cut = {"PWWD_RECORDING_CUT": "1"} if event.ending is Ending.LIMIT else {}
-                self._submit(wake, wake.phrase.command, cut, event)
+                self._submit(wake, wake.phrase.command, recording=event)
+            case Understood(wake, result, matched) if wake == self._admitted:
+                if matched and matched.command and result.sentence:
+                    said = {
+                        f"PWWD_SLOT_{name.upper()}": text for name, text in result.slots.items()
+                    }
+                    said["PWWD_SENTENCE"] = result.sentence
+                    self._submit(wake, matched.command, said, event.recording)
 
     def finish(self) -> None:
         """At the end of a file: wait for the commands, though not for one that stays open."""
@@ -105,15 +131,11 @@ class CommandSink:
     def _admit(self, wake: Wake) -> bool:
         """Whether this phrase, and what is said after it, may act."""
         detection = wake.detection
-        try:
-            if wake.in_request:
-                raise Refused("it is part of the request being recorded")
-            self._run = None
-            if self.live:
-                began = clock.now() - 0.3 - detection.duration
-                self._run = self._echoes.admit(wake.phrase.phrase, began, clock.now())
-        except Refused as reason:
-            self._refuse(wake, reason)
+        if wake.in_request:
+            self._refuse(wake, "it is part of what followed an earlier phrase")
+            return False
+        if self.live and not self._loops.allows(wake.phrase.phrase, clock.now()):
+            self._refuse(wake, f"it has run {MOST_IN_A_ROW} times in a row, which may be a loop")
             return False
         self._admitted = wake
         self._variables = {
@@ -136,7 +158,14 @@ class CommandSink:
         """Queue a command of the admitted wake. It gets `variables` beside the wake's own."""
         deadline = clock.now() + LATE_SECONDS if self.live else math.inf
         variables = self._variables | (variables or {})
-        job = Job(wake, command, variables, recording, self.live, deadline, self._run)
+        if recording and recording.ending is Ending.LIMIT:
+            variables["PWWD_RECORDING_CUT"] = "1"
+            logger.warning(
+                "the request after {!r} was cut at {} s: raise `recording.max_seconds`",
+                wake.phrase.phrase,
+                len(recording.pcm) // size_of(1),
+            )
+        job = Job(wake, command, variables, recording, self.live, deadline)
         try:
             # A long file waits here, so that it neither loses nor hoards its commands.
             self._waiting.put(job, block=not self.live)
@@ -193,10 +222,6 @@ class CommandSink:
                     refusal = "the request was cut off"
             if refusal:
                 raise Refused(refusal)
-            if job.run:
-                time.sleep(job.run.delay)
-                job.run.started = clock.now()
-                watch_for_sound(job.run, f"PWWD_UNIX_TIME={job.variables['PWWD_UNIX_TIME']}")
             run_command(
                 job.command,
                 job.variables,
@@ -211,8 +236,6 @@ class CommandSink:
             self._refuse(job.wake, reason)
         finally:
             request.close()
-            if job.run:
-                job.run.ended = clock.now()
             job.started.set()
             job.ended.set()
             with self._changed:
