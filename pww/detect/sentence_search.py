@@ -19,23 +19,37 @@ from pww.detect.verifier import LONGEST_WINDOW, shared_verifier
 from pww.engine import FRAME, ONE
 from pww.errors import PhraseError
 from pww.outputs import SPIKE_HEAD
-from pww.phones import CLASS_OF, spoken
-from pww.text.alike import meaning
+from pww.phones import BLANK, CLASS_OF, spoken
+from pww.text.alike import changes_meaning, differences, meaning
 from pww.text.grammar import Grammar, Position, Sentence
 from pww.text.normalise import words
 from pww.text.pronunciation import pronounce
 
-BEAM = 4
+BEAM = 5
 RESCORED = 8
 TRIED_TOKENS = 300  # of each path's likeliest next ones
 PRONUNCIATIONS = 6
 FRAMES_A_TOKEN = 4  # The fastest that anyone speaks, which ends a free path that loops.
 # Scores are natural log probabilities. A path is dropped this far below each kind of rival.
-BELOW_BEAM, BELOW_ENDED, BELOW_FREE = 12, 14, 30
-PHONE_WEIGHT = 0.4
-MOST_GAP = 7
-LEAST_MARGIN = 0.5
-MOST_MISFIT = 2.5
+BELOW_BEAM, BELOW_ENDED, BELOW_FREE = 12, 14, 35
+PHONE_WEIGHT = 0.6
+
+# The rule for refusing was set on synthetic home sentences and held-out speech, in noise and rooms.
+# A sentence may score this far below the free transcript, which misspells and mishears,
+MOST_GAP, GAP_A_PHONE, GAP_A_DIFFERENCE, GAP_A_RARE_TOKEN, GAP_AN_UNMATCHED_PHONE = (
+    7,
+    0.15,
+    3,
+    2.5,
+    -2,
+)
+MOST_RARE_TOKENS = 4
+# but hardly at all if that is another number, the opposite, or the sentence with a word added.
+MOST_GAP_TO_OTHER_MEANING = 1
+# It must lead any sentence that does something else, and by less one that is only worded otherwise.
+LEAST_MARGIN, LEAST_MARGIN_IN_WORDING = 1.5, 0.2
+# And it must fit by itself, for each phone, since in noise the free transcript is no rival.
+WORST_TEXT_SCORE, WORST_TEXT_SCORE_A_PHONE, WORST_PHONE_SCORE = -10, -0.6, -3
 
 
 class Hypothesis(NamedTuple):
@@ -67,38 +81,72 @@ def load_networks() -> None:
     shared_verifier().load()
 
 
-def recognise(grammar: Grammar, samples: NDArray[np.int16], phrase: str, lead_in: int) -> Verdict:
-    """The speech may begin with `phrase`. The first `lead_in` frames come before it."""
-    free, *sentences = hypotheses(grammar, samples, phrase, lead_in)
-    if best := choose(free, sentences, grammar.language):
-        return Verdict(best.sentence, best.can_go_on)
+def recognise(grammar: Grammar, samples: NDArray[np.int16], phrase: str, clear: range) -> Verdict:
+    """The speech may begin with `phrase`. Outside the frames `clear`, it may be someone else's."""
+    free, *sentences = hypotheses(grammar, samples, phrase, clear)
+    if sentences:
+        best, *others = sorted(sentences, key=lambda each: -each.score)
+        if _was_said(best, free, grammar.language) and _leads(best, others, grammar.language):
+            return Verdict(best.sentence, best.can_go_on)
     return Verdict(None, free.can_go_on)
 
 
-def choose(free: Hypothesis, sentences: Sequence[Hypothesis], language: str) -> Hypothesis | None:
-    """The best sentence, unless other words fit far better, or another sentence about as well."""
-    if not sentences:
-        return None
-    best, *others = sorted(sentences, key=lambda each: -each.score)
-    meant = meaning(best.sentence, language)
-    rivals = [other.score for other in others if meaning(other.sentence, language) != meant]
-    is_clear = (
-        free.score - best.score <= MOST_GAP
-        and best.score - max(rivals, default=-np.inf) >= LEAST_MARGIN
-        and -best.phone_score <= MOST_MISFIT * best.phones
+def _was_said(best: Hypothesis, free: Hypothesis, language: str) -> bool:
+    if (
+        best.text_score < WORST_TEXT_SCORE + WORST_TEXT_SCORE_A_PHONE * best.phones
+        or best.phone_score < WORST_PHONE_SCORE * best.phones
+    ):
+        return False
+    changes = differences(best.text, free.text, language)
+    if changes_meaning(changes, language) or (free.can_go_on and _is_cut_short(free, best)):
+        # The decoder alone decides: the phones of fifteen and fifty are too alike.
+        return max(free.text_score - best.text_score, free.score - best.score) <= (
+            MOST_GAP_TO_OTHER_MEANING
+        )
+    encode = shared_recogniser().vocabulary.encode
+    rare = sum(len(encode(word, language)) - 1 for ours, _ in changes for word in ours)
+    return free.score - best.score <= (
+        MOST_GAP
+        + GAP_A_PHONE * best.phones
+        + GAP_A_DIFFERENCE * max(len(changes) - 1, 0)
+        + GAP_A_RARE_TOKEN * min(rare, MOST_RARE_TOKENS)
+        + GAP_AN_UNMATCHED_PHONE * max(free.phones - best.phones, 0)
     )
-    return best if is_clear else None
+
+
+def _is_cut_short(free: Hypothesis, best: Hypothesis) -> bool:
+    """The phones agree with the decoder that the speech ended early."""
+    return len(free.text) < len(best.text) and free.phone_score > best.phone_score
+
+
+def _leads(best: Hypothesis, others: Sequence[Hypothesis], language: str) -> bool:
+    for other in others:
+        margin = best.score - other.score
+        assert best.sentence and other.sentence
+        if margin < LEAST_MARGIN and meaning(best.sentence, language) != meaning(
+            other.sentence, language
+        ):
+            changes = differences(best.text, other.text, language)
+            if (
+                margin < LEAST_MARGIN_IN_WORDING
+                or best.sentence.template != other.sentence.template
+                or best.sentence.slots != other.sentence.slots
+                or changes_meaning(changes, language)
+            ):
+                return False
+    return True
 
 
 def hypotheses(
-    grammar: Grammar, samples: NDArray[np.int16], phrase: str, lead_in: int
+    grammar: Grammar, samples: NDArray[np.int16], phrase: str, clear: range
 ) -> list[Hypothesis]:
     """The free transcript, and then the likeliest sentences."""
     recogniser, language = shared_recogniser(), grammar.language
     start = grammar.start(phrase)
     search = _Search(recogniser, recogniser.encode(samples, language), start, language)
     search.run(min(MOST_TOKENS - len(prompt(language)), len(samples) // FRAME // FRAMES_A_TOKEN))
-    spikes = _spikes(samples)[lead_in:]
+    spikes = _spikes(samples)
+    spikes[: clear.start, BLANK] = spikes[clear.stop :, BLANK] = 0
     transcript = recogniser.vocabulary.decode(search.free)
     reached = start.after(transcript.encode()) if transcript else None
     found: list[Hypothesis] = [

@@ -31,7 +31,7 @@ PHRASE_ECHO = 6
 SHORTEST_SOUND, SHORTEST_WORD, LONGEST_COUGH = 3, 6, 18
 SOFT_ONSET, SOFT_END = 4, 8  # what the engine may miss of the first and last sounds
 # Decibels below the speaker's level. Between these it may be a soft word, or someone else.
-CLEAR_DB, FAINT_DB = 19, 30
+CLEAR_DB, FAINT_DB = 15, 30
 STRANGER_DB = 10  # below the phrase
 # Voices are strongest from 100 to 1200 Hz. The chime lies above, so it counts for nothing.
 _VOICE_BINS = slice(2, 24)
@@ -195,8 +195,9 @@ class Utterance:
                 True
             )
         window = self._samples[: len(kept) * FRAME].reshape(-1, FRAME)[kept].ravel()
-        of_phrase = max(self._origin - (onset - LEAD_IN), 0)
-        self._verdict = recognise(self.grammar, window, self.detection.phrase, of_phrase)
+        first = max(self._clear[0] - SHORTEST_SOUND - SOFT_ONSET, self._origin)
+        clear = range(int(kept[:first].sum()), int(kept[: self._clear[-1] + SOFT_END].sum()))
+        self._verdict = recognise(self.grammar, window, self.detection.phrase, clear)
 
 
 def _prepare(grammar: Grammar) -> None:

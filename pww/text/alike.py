@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
@@ -10,9 +11,14 @@ from pww.errors import PhraseError
 from pww.phones import Pronunciation, phone_distance, spoken
 from pww.text.grammar import Grammar, Sentence
 from pww.text.languages import load_language
+from pww.text.normalise import words
+from pww.text.numbers import numbers_by_name
 from pww.text.pronunciation import pronounce
 
 MOST_EXAMPLES, LEAST_EXAMPLES_A_TEMPLATE = 12_000, 12
+_LONGEST_FILLER = 2  # In letters, as "uh".
+
+type Change = tuple[list[str], list[str]]  # some words of a text, and another's in their place
 
 
 class Alike(NamedTuple):
@@ -28,6 +34,36 @@ def meaning(sentence: Sentence | None, language: str) -> Hashable:
     said = (word for word in re.findall(r"\w+", sentence.text.casefold()) if word not in articles)
     stems = tuple(word.removesuffix("s") for word in said)
     return sentence.template, frozenset(sentence.slots.items()), stems
+
+
+def differences(text: str, other: str, language: str) -> list[Change]:
+    """Each place where two texts are read aloud differently."""
+    ours, theirs = words(text, language), words(other, language)
+    steps = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
+    changes = ((ours[a:b], theirs[c:d]) for _, a, b, c, d in steps)
+    return [change for change in changes if "".join(change[0]) != "".join(change[1])]
+
+
+def changes_meaning(changes: list[Change], language: str) -> bool:
+    """Whether the other text has another number, an opposite, or only a word more, like "not"."""
+    own, numbers = load_language(language), numbers_by_name(language).keys()
+    groups = [set(group.split("/")) for group in own.opposites.split()]
+    prefixes = [pair.split("/") for pair in own.prefixes.split()]
+    for ours, theirs in changes:
+        one, other = "".join(ours), "".join(theirs)
+        is_added = not ours and len(changes) == 1 and not {*theirs} <= {*own.articles.split()}
+        if (
+            (is_added and len(other) > _LONGEST_FILLER)
+            or (numbers & ours and numbers & theirs)
+            or any({one, other} <= group for group in groups)
+            or any(
+                one.startswith(old) and other == new + one.removeprefix(old) and ours and theirs
+                for pair in prefixes
+                for old, new in (pair, pair[::-1])
+            )
+        ):
+            return True
+    return False
 
 
 def sounding_alike(grammar: Grammar) -> list[Alike]:
