@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
-from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, Recogniser, shared_recogniser
+from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, shared_recogniser
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
 from pww.engine import FRAME, ONE
@@ -22,13 +22,22 @@ from pww.text.phrase import Phrase
 
 # Of the other phrases that are listened for, this many of the nearest are rivals too.
 MOST_CONFIGURED_RIVALS = 3
+# The rest are in bits. A text this likely leaves too little for any rival.
+BEYOND_DOUBT = -0.3
+USUAL_RARITY_PER_PHONE = 3.3
 
 
-class Rivals(NamedTuple):
-    """What else might have been said."""
+class Rival(NamedTuple):
+    """Something else that might have been said, and by how much it must lead the phrase to win."""
 
-    commands: tuple[str, ...]  # opposites and other numbers
-    neighbours: tuple[str, ...]
+    text: str
+    margin: float
+    # The user chose the phrase, so this share of a lead that comes of being commoner is taken off.
+    prior_share: float = 0
+
+    def beats(self, own: TextScore, phrase: TextScore) -> bool:
+        lead = own.log_prob - phrase.log_prob + self.prior_share * (own.rarity - phrase.rarity)
+        return lead > self.margin
 
 
 def text_window(hit: Hit) -> range:
@@ -36,24 +45,25 @@ def text_window(hit: Hit) -> range:
     return range(hit.start - LEAD_IN, hit.end + TAIL)
 
 
-def text_scores(
-    recogniser: Recogniser, decoding: Decoding, texts: Sequence[str], language: str
-) -> list[TextScore]:
-    encoded = [recogniser.vocabulary.encode(text, language) for text in texts]
+def text_scores(decoding: Decoding, phrase: Phrase, texts: Sequence[str]) -> list[TextScore]:
+    """`texts` are the phrase's spellings, or its rivals."""
+    encoded = [decoding.vocabulary.encode(text, phrase.language) for text in texts]
+    usual = USUAL_RARITY_PER_PHONE * (len(spoken(phrase.pronunciations[0])) + 2)
     return [
-        TextScore(float(own.sum()), float((own - best).sum()), rarity(tokens))
+        TextScore(float(own.sum()), float((own - best).sum()), rarity(tokens) - usual)
         for tokens, scores in zip(encoded, decoding.score(encoded), strict=True)
         for own, best in [scores.T / np.log(2)]
     ]
 
 
 @lru_cache(1024)
-def rivals_among(phrase: Phrase, others: tuple[Phrase, ...] = ()) -> Rivals:
+def rivals_among(phrase: Phrase, others: tuple[Phrase, ...] = ()) -> list[Rival]:
     from pww.text.rivals import opposites_of, rivals_of
 
-    commands = opposites_of(phrase)
-    if phrase.phones:  # Its spelling is no guide to its sound, so it could lose to any near word.
-        return Rivals(commands, ())
+    # Another command must lose clearly: the wrong one is worse than none.
+    rivals = {text: Rival(text, -1) for text in opposites_of(phrase)}
+    if phrase.phones:  # Its spelling is a poor guide to its sound, and could lose to any near word.
+        return list(rivals.values())
     own = spoken(phrase.pronunciations[0])
     distances = (
         (phone_distance(own, spoken(other.pronunciations[0])), other.spellings[0])
@@ -61,8 +71,12 @@ def rivals_among(phrase: Phrase, others: tuple[Phrase, ...] = ()) -> Rivals:
         if other.language == phrase.language and not other.phones
     )
     near = [text for edits, text in sorted(distances) if 0 < edits <= len(own) / 2]
-    neighbours = dict.fromkeys([*near[:MOST_CONFIGURED_RIVALS], *rivals_of(phrase)])
-    return Rivals(commands, tuple(t for t in neighbours if t not in (*commands, *phrase.spellings)))
+    for text in near[:MOST_CONFIGURED_RIVALS]:
+        rivals.setdefault(text, Rival(text, 1))
+    for text in rivals_of(phrase):
+        is_part = text.casefold() in phrase.spellings[0].casefold()
+        rivals.setdefault(text, Rival(text, 3) if is_part else Rival(text, 4, 0.4))
+    return list(rivals.values())
 
 
 class Judges:
@@ -102,7 +116,7 @@ class Judges:
         if not self._text or not phrase.spellings:
             return score
         if in_doubt is None:
-            if score < search.threshold or not rivals_among(phrase).commands:
+            if score < search.threshold or not rivals_among(phrase):
                 return score
         elif score < in_doubt:
             return None
@@ -110,19 +124,16 @@ class Judges:
         frames = text_window(candidate)
         samples = _cut(audio, range(max(frames.start, now - LONGEST_WINDOW), min(frames.stop, now)))
         decoding = self._recogniser.encode(samples, phrase.language)
-
-        def scores(texts: Sequence[str]) -> list[TextScore]:
-            return text_scores(self._recogniser, decoding, texts, phrase.language) if texts else []
-
-        text = max(scores(phrase.spellings), key=self._text.bits)
+        text = max(text_scores(decoding, phrase, phrase.spellings), key=self._text.bits)
         if in_doubt is not None:
             score = min(score + self._text.bits(text), 0)
-        if score < search.threshold or self._text.is_beyond_doubt(text):
+        if score < search.threshold or text.log_prob > BEYOND_DOUBT:
             return score
-        commands, neighbours = rivals_among(phrase, phrases)
-        rivals = scores(commands + neighbours)
-        beaten = self._text.is_beaten(text, rivals[: len(commands)], rivals[len(commands) :])
-        return None if beaten else score
+        if rivals := rivals_among(phrase, phrases):
+            theirs = text_scores(decoding, phrase, [rival.text for rival in rivals])
+            if any(rival.beats(own, text) for rival, own in zip(rivals, theirs, strict=True)):
+                return None
+        return score
 
 
 def _cut(audio: RecentAudio, frames: range) -> NDArray[np.int16]:

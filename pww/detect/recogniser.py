@@ -63,7 +63,8 @@ class Decoding:
     def __init__(
         self, recogniser: Recogniser, audio: list[NDArray[np.float32]], language: str
     ) -> None:
-        self._session, ids = recogniser.decoder.session, recogniser.vocabulary.ids
+        self.vocabulary = recogniser.vocabulary
+        self._session, ids = recogniser.decoder.session, self.vocabulary.ids
         self._audio = {f"audio{at}": values for at, values in enumerate(audio)}
         self._past = {f"past{at}": values[:, :0] for at, values in enumerate(audio)}
         self._prompt = tuple(ids[token] for token in prompt(language))

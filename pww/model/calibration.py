@@ -1,6 +1,5 @@
 """What `pww fit` measured of a model, and keeps in its file."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -12,12 +11,6 @@ from pww.model.features import Features
 from pww.model.scoring import Scoring
 from pww.model.sounds import PhoneStatistics
 from pww.phones import CLASSES
-
-# In bits. A text this likely leaves too little for any rival.
-BEYOND_DOUBT = -0.3
-# The user chose the phrase, so part of a rival's lead that comes from being commoner is taken off.
-RIVAL_PRIOR = 0.25
-COMMAND_MARGIN, NEIGHBOUR_MARGIN = 0.0, 3.0
 
 
 def verified_score[Scored: (float, NDArray[np.float64])](
@@ -57,7 +50,7 @@ class TextScore(NamedTuple):
 
     log_prob: float
     regret: float  # the same, less that of the likeliest token at each step
-    rarity: float  # minus the log probability of the text before anything is heard
+    rarity: float  # how much less likely it is, before anything is heard, than most of its length
 
 
 @dataclass(frozen=True)
@@ -71,23 +64,6 @@ class TextCalibration:
 
     def bits(self, score: TextScore) -> float:
         return sum(weight * value for weight, value in zip(self.weights, score, strict=True))
-
-    @staticmethod
-    def is_beyond_doubt(own: TextScore) -> bool:
-        return own.log_prob > BEYOND_DOUBT
-
-    @staticmethod
-    def is_beaten(
-        own: TextScore, commands: Sequence[TextScore], neighbours: Sequence[TextScore]
-    ) -> bool:
-        """A rival that is another command must lose clearly, and a neighbour must not win so."""
-
-        def lead(rival: TextScore) -> float:
-            return rival.log_prob - own.log_prob + RIVAL_PRIOR * (rival.rarity - own.rarity)
-
-        return any(lead(rival) > -COMMAND_MARGIN for rival in commands) or any(
-            lead(rival) > NEIGHBOUR_MARGIN for rival in neighbours
-        )
 
 
 class Network(Protocol):

@@ -18,6 +18,7 @@ from pww.tools.training.data.corpus import Corpus
 from pww.tools.training.fitting.fit_scoring import fit_share, fit_text_weights, mixed, with_text
 from pww.tools.training.fitting.fit_thresholds import (
     JUDGE_RATE,
+    JUDGED_EXCESS,
     ThresholdFitter,
     phone_statistics,
 )
@@ -52,7 +53,7 @@ class Evaluation:
         share = fit_share(self._trials, *self._strict)
         phones = mixed(*self._lenient, share)
         weights = fit_text_weights(self._trials, phones, self._texts)
-        judged = fitter.sensitivities(with_text(phones, self._texts, weights), judged=True)
+        judged = fitter.sensitivities(with_text(phones, self._texts, weights), JUDGED_EXCESS)
         calibration = Calibration(
             fitter.propose(self._lenient[0]),
             fitter.sensitivities(self._alone),
@@ -135,7 +136,7 @@ def _text_scores(judge: Recogniser, trial: Trial, phone_scores: Scores) -> Score
     found = np.zeros((len(windows), len(TextScore._fields)))
     for at in [*range(truths), *order[judged]]:
         decoding = judge.encode(windows[at].samples, trial.phrase.language)
-        found[at] = max(text_scores(judge, decoding, trial.phrase.spellings, trial.phrase.language))
+        found[at] = max(text_scores(decoding, trial.phrase, trial.phrase.spellings))
     for rank, at in enumerate(order):
         found[at] = found[order[judged[np.abs(judged - rank).argmin()]]]
     return found

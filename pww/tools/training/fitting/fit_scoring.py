@@ -1,7 +1,6 @@
 """Chooses the spotter's weights, and the mix of the three networks, on the validation trials."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 from tqdm import tqdm
@@ -26,8 +25,10 @@ STEPS = {
 ROUNDS, HARDEST = 3, 14
 LEAST_GAIN = 0.0007
 SHARES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-# For the fields of a `TextScore`. The last is as a share of the other two.
-TEXT_WEIGHTS = (0, 0.25, 0.5, 0.75), (0, 0.25, 0.5, 0.75), (0, 0.1, 0.2)
+# On the log probability and on the regret. Trials of one phrase cannot show what its rarity should
+# weigh, so that is a fixed share of the two: about what a true utterance loses by it.
+TEXT_WEIGHTS = ((0.25, 0.25), (0.25, 0.5), (0.5, 0.5), (0.25, 0.75), (0.75, 0.25))
+RARITY_SHARE = 0.3
 
 
 def softly_missed(trials: Trials, scores: list[Scores]) -> float:
@@ -66,7 +67,7 @@ def with_text(
     phones: list[Scores], texts: list[Scores], weights: tuple[float, ...]
 ) -> list[Scores]:
     return [
-        np.where(own > LOWEST_SCORE / 2, np.minimum(own + text @ weights, 0), LOWEST_SCORE)
+        np.where(own > LOWEST_SCORE / 2, (own + text @ weights).clip(LOWEST_SCORE, 0), LOWEST_SCORE)
         for own, text in zip(phones, texts, strict=True)
     ]
 
@@ -74,7 +75,7 @@ def with_text(
 def fit_text_weights(
     trials: Trials, phones: list[Scores], texts: list[Scores]
 ) -> tuple[float, ...]:
-    choices = ((a, b, round(c * (a + b), 4)) for a, b, c in product(*TEXT_WEIGHTS))
+    choices = ((a, b, round(RARITY_SHARE * (a + b), 4)) for a, b in TEXT_WEIGHTS)
     return min(
         choices, key=lambda weights: softly_missed(trials, with_text(phones, texts, weights))
     )

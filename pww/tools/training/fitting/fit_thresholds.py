@@ -20,6 +20,9 @@ from pww.tools.training.fitting.trials import Scores, Trials, score_at_rank
 PROPOSE_RATE = 150
 # Of those, how many go on to the text judge.
 JUDGE_RATE = 15
+# The few impostors that get past the text judge overstate its false accepts by about this much:
+# some are the phrase itself, in a clip that has no text, and most need a run of everyday words.
+JUDGED_EXCESS = 2
 # Shares of the true utterances. They are cut from running speech and many are by learners, so
 # far fewer than this of phrases said on purpose fall below the same scores.
 MOST_MISSED, FEWEST_MISSED, NEXT_TO_NONE_MISSED = 0.6, 0.03, 0.01
@@ -85,12 +88,12 @@ class ThresholdFitter:
     def _false(self, scores: list[Scores]) -> list[Scores]:
         return [t.split(own)[1] for t, own in zip(self._trials.trials, scores, strict=True)]
 
-    def sensitivities(self, scores: list[Scores], judged: bool = False) -> tuple[Fit, Fit]:
+    def sensitivities(self, scores: list[Scores], excess: float = 1) -> tuple[Fit, Fit]:
         """For sensitivities 1 and 0.5."""
         false = self._false(scores)
         return (
             self._fit(false, LOOSE_RATE, self._limits(scores, NEXT_TO_NONE_MISSED)),
-            self._fit(false, DEFAULT_RATE, self._limits(scores, FEWEST_MISSED)),
+            self._fit(false, DEFAULT_RATE * excess, self._limits(scores, FEWEST_MISSED)),
         )
 
     def _limits(self, scores: list[Scores], fewest_missed: float) -> list[tuple[float, float]]:
@@ -99,7 +102,7 @@ class ThresholdFitter:
             [t.split(own)[0] for t, own in zip(self._trials.trials, scores, strict=True)]
         )
         # One that a search ruled out would be missed at any threshold, and says nothing of these.
-        per_phone = (true / (self._features[:, 1:2] + 2))[true > LOWEST_SCORE / 2]
+        per_phone = (true / (self._features[:, 1:2] + 2))[true > 0.85 * LOWEST_SCORE]
         slopes = np.quantile(per_phone, [fewest_missed, MOST_MISSED]).tolist()
         return [(2 * slope, slope) for slope in slopes]
 
