@@ -121,6 +121,14 @@ def test_the_stand_in_enforces_esp_dsps_rules(
     assert complaint in done.stderr
 
 
+def test_all_headers_are_valid_in_esphomes_cpp(project):
+    """ESPHome includes every header of a component in its main.cpp."""
+    require("g++")
+    source = "".join(f'#include "{path}"\n' for path in (project / "components").rglob("*.h"))
+    flags = [*WARNINGS, "-std=gnu++20", "-fsyntax-only", *includes(project)]
+    run("g++", *flags, "-xc++", "-", stdin=source.encode())
+
+
 @pytest.mark.parametrize("header", ["pww.h", "pww_esp.h", "hooks.h"])
 def test_public_headers_are_valid_cpp_and_hide_the_state(project, header):
     require("g++")

@@ -75,6 +75,9 @@ def test_without_pww_it_knows_every_sensitivity_of_all_that_was_ever_exported(ou
     assert_finds(phrases, Phrase("zork", PHONES))
     with pytest.raises(phrases.PhraseError, match="run `pww export --esphome --phrase=zork --out"):
         assert_finds(phrases, Phrase("zork"))
+    change_table(out, python="/bin/false")  # as when pwwd has been uninstalled from it
+    with pytest.raises(phrases.PhraseError, match=r"pww failed \(1\): run `pww export"):
+        assert_finds(phrases, Phrase("zork"))
 
 
 def test_another_phrase_is_put_to_pww_whatever_the_daemons_config(out, tmp_path):
@@ -83,7 +86,7 @@ def test_another_phrase_is_put_to_pww_whatever_the_daemons_config(out, tmp_path)
     (tmp_path / "config/pwwd/config.yaml").write_text("sensitivity: [")
     phrases, phrase = lookup(out), Phrase("ey ordenador", sensitivity=0.3, language="es")
     assert_finds(phrases, phrase)
-    with pytest.raises(phrases.PhraseError, match="unknown phone 'QQ'"):
+    with pytest.raises(phrases.PhraseError, match=r"^(?!pww).*unknown phone 'QQ'"):
         assert_finds(phrases, replace(phrase, phones="S QQ"))
     change_table(out, engine="another")
     with pytest.raises(phrases.PhraseError, match="another version of pww"):

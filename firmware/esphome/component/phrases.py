@@ -117,8 +117,8 @@ def _ask_pww(request, table):
         raise PhraseError("a phrase cannot hold a NUL character")
     export = ["export", "--esphome", *request.flags(), "--out"]
     advice = (
-        f"run `{shlex.join(['pww', *export, 'DIR'])}` on a computer that has pwwd, "
-        f"and put DIR/components/pww in place of {TABLE.parent}"
+        f"run `{shlex.join(['pww', *export, 'DIR'])}` on a computer that has pwwd, with the "
+        f"same DIR each time, and put DIR/components/pww in place of {TABLE.parent}"
     )
     command = _pww_command(table)
     if not command:
@@ -130,8 +130,10 @@ def _ask_pww(request, table):
             [*command, *export, folder], capture_output=True, errors="replace", env=env
         )
         if done.returncode:
-            cause = done.stderr.strip().rpartition("\n")[2].removeprefix("pww: ")
-            raise PhraseError(cause or f"pww ended with status {done.returncode}: {advice}")
+            cause = done.stderr.strip().rpartition("\n")[2]
+            if cause.startswith("pww: "):
+                raise PhraseError(cause.removeprefix("pww: "))
+            raise PhraseError(f"pww failed ({cause or done.returncode}): {advice}")
         answer = _read(Path(folder, "components", "pww", TABLE.name))
     if answer["engine"] != table["engine"]:
         raise PhraseError(f"this component is from another version of pww: {advice}")
