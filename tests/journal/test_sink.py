@@ -5,13 +5,15 @@ import sys
 import time
 import wave
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from pww import Understanding
 from pww.text.phrase import Phrase
 from pwwd.config import ClipSettings, PhraseSettings, SentenceSettings, Settings
-from pwwd.pipeline.events import Wake
+from pwwd.pipeline.events import Understood, Wake
 from pwwd.pipeline.pipeline import Pipeline
 from pwwd.sinks.journal import Clips, Journal
 from pwwd.sinks.journal.store import FILE_NAME, writing
@@ -57,11 +59,19 @@ def test_a_clip_is_private_and_holds_the_phrase_and_little_else(tmp_path, clips)
     assert (path.stat().st_mode | path.parent.stat().st_mode) & 0o077 == 0
 
 
+def test_a_clip_ends_at_the_wake_if_a_sentence_follows(tmp_path):
+    events = [second(), replace(wake(), awaits_sentence=True), second()]
+    record(tmp_path, events, clips=ClipSettings(save=True))
+    with wave.open(str(Clips(tmp_path).path(*entries(tmp_path)))) as clip:
+        assert clip.getnframes() == 16_000
+
+
 def test_it_keeps_the_status_and_the_template_and_no_output(tmp_path):
     with Journal(Settings(), folder=tmp_path) as journal:
         journal.handle(second())
         journal.handle(heard := wake())
-        journal.sentence_matched(heard.detection, SentenceSettings("call {name}"))
+        said = Understanding(heard.detection, "call secret", {"name": "secret"}, "call {name}")
+        journal.handle(Understood(heard, said, SentenceSettings("call {name}")))
         journal.command_ended(heard.detection, "exit status 1: a secret")
     assert [(entry.outcome, entry.sentence) for entry in entries(tmp_path)] == [
         ("exit status 1", "call {name}")

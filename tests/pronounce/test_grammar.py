@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pww.text.alike import sounding_alike
+from pww.text.alike import changes_meaning, differences, sounding_alike
 from pww.text.grammar import Grammar, GrammarError
 from pww.text.languages import LANGUAGES
 from pww.text.numbers import number_name
@@ -143,3 +143,20 @@ def test_sentences_that_sound_alike_are_found_within_and_between_templates():
     }
     assert not {("wait 15", "wait 50", False), ("write a note", "write a notes", False)} & found
     assert not sounding_alike(Grammar(["turn (on|off) [the] {light}"], LISTS))
+
+
+@pytest.mark.parametrize(
+    ("heard", "is_other"),
+    [
+        ("lock the door in fifty minutes", True),
+        ("unlock the door in 15 minutes", True),
+        ("don't lock the door in 15 minutes", True),
+        ("lock the door in 15 hours", True),
+        ("Lock the door in fifteen minutes.", False),
+        ("uh lock the door in 15 minutes", False),
+        ("look the door in 15 minutes", False),
+    ],
+)
+def test_another_command_is_told_from_a_mishearing(heard, is_other):
+    changes = differences("lock the door in 15 minutes", heard, "en")
+    assert changes_meaning(changes, "en") == is_other

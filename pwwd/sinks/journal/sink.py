@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from loguru import logger
 
 from pwwd.config.settings import ClipSettings, Command, SentenceSettings, Settings
-from pwwd.pipeline.events import Audio, Event, Gap, Listening, Wake
+from pwwd.pipeline.events import Audio, Event, Gap, Listening, Understood, Wake
 from pwwd.pipeline.raw_audio import History, size_of
 from pwwd.platform import paths
 from pwwd.sinks.journal.store import Clips, Entry, Setup, day_of, without_output, writing
@@ -235,6 +235,8 @@ class Stream:
                 self._extend_clips(pcm)
             case Wake() if event.detection.phrase in self._by_phrase:
                 self._note(event)
+            case Understood(wake, matched=matched) if matched:
+                self._journal.sentence_matched(wake.detection, matched)
             case Gap():
                 for clip in self._open_clips:
                     self._journal._add_clip(clip.pending, bytes(clip.pcm))
@@ -262,7 +264,8 @@ class Stream:
         self._journal._add_detection(pending := _Pending(heard, entry))
         if self._journal.settings.clips.save:
             start = bytearray(self._past.last(CLIP_SECONDS_BEFORE + heard.duration))
-            full_size = len(start) + size_of(CLIP_SECONDS_AFTER)
+            # What follows a phrase that has sentences is no part of its record.
+            full_size = len(start) + size_of(0 if wake.awaits_sentence else CLIP_SECONDS_AFTER)
             self._open_clips.append(_OpenClip(pending, start, full_size))
 
     def _extend_clips(self, pcm: bytes) -> None:
