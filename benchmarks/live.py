@@ -26,7 +26,7 @@ from pww.tools.sphinx_aligner import SphinxAligner
 from tests.daemon.running import Running
 from tests.sound_server import SoundServer, wait_for
 
-SECONDS, SETTLING_SECONDS, TAKES = 60, 8, 40
+SECONDS, SETTLING_SECONDS, TAKES = 60, 15, 40
 ROOM_PEAK = 150
 # The loop of its makers' demo.
 PORCUPINE = """

@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from pwwd.config import Settings
 from pwwd.errors import MicrophoneError
 from pwwd.platform import clock
-from pwwd.platform.sound.devices import BLOCK_SECONDS, Device, Output
+from pwwd.platform.sound.devices import (
+    BACKLOG_SECONDS,
+    BLOCK_SECONDS,
+    FILLING_SECONDS,
+    Device,
+    Output,
+)
 from pwwd.platform.sound.process import NO_ANSWER, OPENING_SECONDS, CaptureProcess
 from pwwd.platform.sound.wire import Kind, Message
 
@@ -124,8 +130,9 @@ class Microphone:
             if not self._flowing:
                 self._last_message = now
             # Early by one of the device's blocks, which come when they will.
-            wanted = self._last_message + min(gather, LONGEST_BLOCK_SECONDS) - BLOCK_SECONDS
-            self._due = max(wanted, now) if self._flowing else now
+            gather = min(gather, LONGEST_BLOCK_SECONDS) - BLOCK_SECONDS
+            gather -= BACKLOG_SECONDS if gather >= FILLING_SECONDS else 0
+            self._due = max(self._last_message + gather, now) if self._flowing else now
             self._child.send_in(self._due - now)
         due = self._due if self._flowing else self._last_message
         try:

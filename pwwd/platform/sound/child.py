@@ -20,6 +20,8 @@ from typing import NamedTuple, NoReturn
 from pwwd.platform.sound import portaudio, pulse
 from pwwd.platform.sound.chime import CHIME_RATE, chime
 from pwwd.platform.sound.devices import (
+    BACKLOG_SECONDS,
+    FILLING_SECONDS,
     SERVER_DEFAULTS,
     Device,
     Output,
@@ -136,8 +138,12 @@ def _from_server(
     assert choice.last
     server.changed = True
     while True:
+        slept_from = time.monotonic()
         os.read(timer, TIMER_BYTES)
         server.receive(wait=False)
+        if time.monotonic() - slept_from >= FILLING_SECONDS:
+            time.sleep(BACKLOG_SECONDS)
+            server.receive(wait=False)
         while server.changed or not (audio := stream.read()):
             if not stream.alive:
                 return

@@ -17,7 +17,7 @@ from ctypes import (
 
 NO_INDEX = DEFAULT = 0xFFFFFFFF
 SIGNED_16_BIT = 3
-CONTEXT_READY, STREAM_READY, OPERATION_RUNNING = 4, 2, 0
+CONTEXT_READY, STREAM_UNCONNECTED, STREAM_READY, OPERATION_RUNNING = 4, 0, 2, 0
 NO_AUTOSPAWN = 0x1
 DONT_MOVE, ADJUST_LATENCY, DONT_INHIBIT_AUTO_SUSPEND = 0x200, 0x2000, 0x8000
 FRONT_LEFT, FRONT_RIGHT = 1, 2
@@ -105,7 +105,9 @@ _FUNCTIONS = {
     "pa_operation_get_state": "ip",
     "pa_operation_unref": "-p",
     "pa_proplist_gets": "sps",
-    "pa_stream_new": "ppspp",
+    "pa_proplist_from_string": "ps",
+    "pa_proplist_free": "-p",
+    "pa_stream_new_with_proplist": "ppsppp",
     "pa_stream_connect_record": "ipspi",
     "pa_stream_connect_playback": "ipspipp",
     "pa_stream_disconnect": "ip",

@@ -6,7 +6,9 @@ array's channels into ALSA's layout, and it moves the stream to another source w
 
 import ctypes
 from collections.abc import Callable
+from contextlib import closing
 from ctypes import byref
+from functools import partial
 from typing import Any, NamedTuple
 
 from pwwd.platform.sound import libpulse
@@ -15,6 +17,9 @@ from pwwd.platform.sound.libpulse import DEFAULT, NO_INDEX, BufferAttr, ChannelM
 
 # The server resamples without buffering, where soxr would hold back 30 ms.
 RATE = 16_000
+MICROPHONE = PLAYBACK = b'media.name="Wake word"'
+# Older PipeWire ignores the flag that lets an output sleep, but obeys the property.
+REFERENCE = b'media.name="Echo reference" node.passive=true'
 
 
 def connect() -> Server | None:
@@ -35,7 +40,7 @@ class _Source(NamedTuple):
 
 
 class Stream:
-    """An open source."""
+    """An open source or output."""
 
     def __init__(self, pointer: int) -> None:
         self._pa, self._pointer = libpulse.load(), pointer
@@ -116,12 +121,19 @@ class Server:
         return Output(monitor)
 
     def record(self, device: Device) -> Stream:
-        return self._record(device.name, self._sources[device.name].channel_map, b"Wake word", 0)
+        channel_map = self._sources[device.name].channel_map
+        return self._ready(self._connect(device.name, channel_map, MICROPHONE))
 
     def record_monitor(self, name: str) -> Stream:
         """In stereo, since each speaker has an echo of its own. It lets the output sleep."""
         stereo = ChannelMap(2, (libpulse.FRONT_LEFT, libpulse.FRONT_RIGHT))
-        return self._record(name, stereo, b"Echo reference", libpulse.DONT_INHIBIT_AUTO_SUSPEND)
+        stream = self._connect(name, stereo, REFERENCE, libpulse.DONT_INHIBIT_AUTO_SUSPEND)
+        self._complete(self._pa.pa_context_get_server_info(self._context, None, None))
+        if self._pa.pa_stream_get_state(stream) == libpulse.STREAM_READY:
+            return Stream(stream)
+        # PipeWire opens a passive stream only once the output runs, so wake that for a moment.
+        with closing(self._ready(self._connect(name, stereo, MICROPHONE))):
+            return self._ready(stream)
 
     def receive(self, *, wait: bool) -> None:
         """Takes in all that the server has sent. With `wait`, at least something."""
@@ -133,12 +145,11 @@ class Server:
 
     def play(self, samples: bytes, rate: int) -> None:
         pa = self._pa
-        stream = self._new_stream(b"Wake word", rate, ChannelMap(1))
+        stream = self._new_stream(PLAYBACK, rate, ChannelMap(1))
         buffering = byref(BufferAttr(DEFAULT, len(samples), DEFAULT, DEFAULT, DEFAULT))
         flags = libpulse.ADJUST_LATENCY
-        self._start(
-            stream, pa.pa_stream_connect_playback(stream, None, buffering, flags, None, None)
-        )
+        pa.pa_stream_connect_playback(stream, None, buffering, flags, None, None)
+        self._ready(stream)
         pa.pa_stream_write(stream, samples, len(samples), None, 0, 0)
         self._complete(pa.pa_stream_drain(stream, None, None))
 
@@ -175,27 +186,30 @@ class Server:
         self._complete(ask(self._context, callback, None))
         return (self._sources[microphone].module, self._sources[monitor].number) in recorders
 
-    def _record(self, name: str, channel_map: ChannelMap, title: bytes, flags: int) -> Stream:
-        stream = self._new_stream(title, RATE, channel_map)
-        block = round(RATE * BLOCK_SECONDS) * 2 * channel_map.channels
+    def _connect(self, name: str, layout: ChannelMap, properties: bytes, flags: int = 0) -> int:
+        stream = self._new_stream(properties, RATE, layout)
+        block = round(RATE * BLOCK_SECONDS) * 2 * layout.channels
         buffering = byref(BufferAttr(DEFAULT, DEFAULT, DEFAULT, DEFAULT, block))
         flags |= libpulse.DONT_MOVE | libpulse.ADJUST_LATENCY
-        connect = self._pa.pa_stream_connect_record
-        self._start(stream, connect(stream, name.encode(), buffering, flags))
-        return Stream(stream)
+        self._pa.pa_stream_connect_record(stream, name.encode(), buffering, flags)
+        return stream
 
-    def _new_stream(self, title: bytes, rate: int, channel_map: ChannelMap) -> int:
+    def _new_stream(self, properties: bytes, rate: int, channel_map: ChannelMap) -> int:
         layout = SampleSpec(libpulse.SIGNED_16_BIT, rate, channel_map.channels)
-        stream = self._pa.pa_stream_new(self._context, title, byref(layout), byref(channel_map))
+        proplist = self._pa.pa_proplist_from_string(properties)
+        stream = self._pa.pa_stream_new_with_proplist(
+            self._context, None, byref(layout), byref(channel_map), proplist
+        )
+        self._pa.pa_proplist_free(proplist)
         if not stream:
             raise Unavailable("the sound server has stopped: start it")
         return int(stream)
 
-    def _start(self, stream: int, error: int) -> None:
-        if error or not self._reach(
-            libpulse.STREAM_READY, lambda: self._pa.pa_stream_get_state(stream)
-        ):
+    def _ready(self, stream: int) -> Stream:
+        state = partial(self._pa.pa_stream_get_state, stream)
+        if state() == libpulse.STREAM_UNCONNECTED or not self._reach(libpulse.STREAM_READY, state):
             raise Unavailable("the sound server will not open the device: plug it in again")
+        return Stream(stream)
 
     def _reach(self, ready: int, state: Callable[[], int]) -> bool:
         """libpulse numbers its states in order: the steps up to `ready`, then the failures."""
