@@ -47,7 +47,7 @@ def parse_phones(symbols: str | Iterable[str]) -> Pronunciation:
 
 def spoken(pronunciation: Pronunciation) -> Pronunciation:
     """The phones alone, without word breaks."""
-    return tuple(phone for phone in pronunciation if phone != WORD_BREAK)
+    return tuple([phone for phone in pronunciation if phone != WORD_BREAK])
 
 
 def distinct(pronunciations: list[Pronunciation]) -> list[Pronunciation]:

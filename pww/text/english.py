@@ -1,4 +1,10 @@
-"""The pronunciations of an English word: from the dictionary, or else from its spelling."""
+"""The pronunciations of an English word: from the dictionary, or else from its spelling.
+
+A word that the dictionary lacks is tried in turn as a possessive ("zorb's"), a word without its
+apostrophe or stretched ("dont", "heyyy"), letters' names ("hdmi"), several words ("heyorbit"), and
+the spelling model's guesses that are at least a seventh as likely as its best. An unknown or rare
+word of open syllables ("hikari") is also read as a loanword.
+"""
 
 import math
 import re
@@ -6,7 +12,6 @@ from typing import NamedTuple
 
 from pww.phones import VOWELS, WORD_BREAK, Pronunciation, distinct, join
 from pww.text.lexicon import Entry, look_up
-from pww.text.loanwords import loanword_readings
 from pww.text.spelling import SpellingModel, shipped_model
 
 _MOST_GUESSES = 4
@@ -23,6 +28,37 @@ _COST_OF_A_PART = 1.0
 _VOWEL = r"\b[AEIOU]\w"
 _SIBILANTS = frozenset(("S", "Z", "SH", "ZH", "CH", "JH"))
 _VOICELESS = frozenset(("P", "T", "K", "F", "TH"))
+
+# For loanwords.
+_CONSONANTS = {
+    "b": "B", "c": "K", "ch": "CH", "d": "D", "f": "F", "g": "G", "h": "HH", "j": "JH", "k": "K",
+    "l": "L", "m": "M", "n": "N", "p": "P", "r": "R", "s": "S", "sh": "SH", "t": "T", "ts": "T S",
+    "v": "V", "w": "W", "y": "Y", "z": "Z",
+}  # fmt: skip
+_VOWELS = {
+    "a": "AA", "e": "EH", "i": "IY", "o": "OW", "u": "UW",
+    "ai": "AY", "ao": "AW", "au": "AW", "ei": "EY", "oi": "OY", "ou": "OW", "uu": "UW",
+}  # fmt: skip
+# English has no tense vowels before an R.
+_BEFORE_R = {"IY": "IH", "OW": "AO", "UW": "UH"}
+# After these, English often reads a stressed U as "you", as in "Cuba" and "puma".
+_BEFORE_YOU = ("b", "c", "f", "g", "h", "k", "m", "p")
+# The Japanese R is a tap, the sound in the middle of an American "ladder". Its A is short, as in
+# "cup", and its U is said without rounding the lips, much like the second vowel of "roses".
+# This was chosen with one Japanese speaker's recording at hand, which the tests also use.
+_AS_HEARD = {"R": "D", "AA": "AH", "UW": "IH"}
+
+_SYLLABLE = re.compile(
+    r"""
+    (?: ([bdfgklmnprstz]) (?=\1) )?  # A doubled consonant is one phone.
+    (?P<onset> ch | sh | ts | c(?=[aou]) | [bdfghjklmnprstvwyz] )?
+    (?P<glide> y )?
+    (?! ee | oo | ea )  # These spell English vowels.
+    (?P<vowel> a[iou] | ei | o[iu] | uu | [aeiou] )
+    (?P<nasal> n(?![aeiouyn]) | m(?=[bp]) )?
+    """,
+    re.VERBOSE,
+)
 
 
 def say_word(word: str) -> list[Pronunciation]:
@@ -53,7 +89,7 @@ def say_unknown(letters: str, model: SpellingModel) -> list[Pronunciation]:
         found = [spell_out(letters), best]
     else:
         found = [*close, *as_words[:1]]
-    found += loanword_readings(letters)
+    found += _loanword_readings(letters)
     if len(letters) <= _SHORT_INITIALISM:
         found.append(spell_out(letters))
     return distinct(found)
@@ -102,7 +138,7 @@ def _from_dictionary(word: str, entry: Entry) -> list[Pronunciation]:
     if entry.commonness <= _RARE and word[-1] in "aeiou":
         # Counting syllables keeps out English words with a silent e.
         syllables = _syllables(found[0])
-        found += [phones for phones in loanword_readings(word) if _syllables(phones) == syllables]
+        found += [phones for phones in _loanword_readings(word) if _syllables(phones) == syllables]
     if entry.commonness <= _RARE and len(word) == 2:
         found.append(spell_out(word))
     return distinct(found)
@@ -124,3 +160,45 @@ def _possessive_ending(last: str) -> Pronunciation:
     if last in _SIBILANTS:
         return ("IH", "Z")
     return ("S",) if last in _VOICELESS else ("Z",)
+
+
+def _loanword_readings(word: str) -> list[Pronunciation]:
+    """For a name of open syllables, as in Japanese, Italian or Swahili: with an English accent at
+    each likely stress, and then with a native speaker's full vowels."""
+    syllables = list(_SYLLABLE.finditer(word))
+    if len(syllables) < 2 or "".join(syllable[0] for syllable in syllables) != word:
+        return []
+    # English speakers stress the last syllable but one, or else the first.
+    stresses = (len(syllables) - 2, 0, None)
+    readings = [_read(syllables, stress) for stress in stresses]
+    if syllables[-2]["vowel"] == "u" and syllables[-2]["onset"] in _BEFORE_YOU:
+        readings.append(_read(syllables, stresses[0], glide=True))
+    if any(syllable["onset"] == "r" for syllable in syllables[1:]):
+        readings.append(_tapped(_read(syllables, None)))
+    return list(dict.fromkeys(readings))
+
+
+def _tapped(native: Pronunciation) -> Pronunciation:
+    return (native[0], *(_AS_HEARD.get(phone, phone) for phone in native[1:]))
+
+
+def _read(syllables: list[re.Match[str]], stress: int | None, glide: bool = False) -> Pronunciation:
+    phones: list[str] = []
+    for index, syllable in enumerate(syllables):
+        rest = syllable.string[syllable.end("vowel") :]
+        vowel = _VOWELS[syllable["vowel"]]
+        if vowel == "EH" and not rest:
+            vowel = "EY"
+        elif stress is not None and vowel == "AA" and index != stress:
+            vowel = "AH"
+        elif stress is not None and rest.startswith("r"):
+            vowel = _BEFORE_R.get(vowel, vowel)
+        onset = _consonants(syllable, "onset", "glide")
+        if glide and index == stress and not syllable["glide"]:
+            onset.append("Y")
+        phones += [*onset, vowel, *_consonants(syllable, "nasal")]
+    return tuple(phones)
+
+
+def _consonants(syllable: re.Match[str], *groups: str) -> list[str]:
+    return " ".join(_CONSONANTS[syllable[group]] for group in groups if syllable[group]).split()

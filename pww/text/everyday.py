@@ -43,6 +43,8 @@ class EverydayWords:
         self._ends = self._paths[lengths - 1, np.arange(len(lengths))]
         self._known = frozenset(self._words.tolist())
         self._likeness = lru_cache(1)(self._likeness_of_nodes)
+        # A phrase's pronunciations mostly begin alike.
+        self._forward = lru_cache(48)(self._heard)
         self._node_shares = lru_cache(2)(self._shares_without)
 
     @staticmethod
@@ -67,15 +69,19 @@ class EverydayWords:
         each node's probability kept as a multiple of the share of the words that pass through it.
         """
         forms = self._known.intersection(f"{own}{ending}".encode() for ending in ("", "s", "'s"))
-        passing, ending = self._node_shares(forms)
-        likeness = self._likeness(confusion.tobytes())
-        heard = np.full(len(passing), INNER_START, np.float32)
-        heard[0] = 1
-        for phone in spoken(phones):
-            heard = heard.take(self._parents, mode="wrap")
-            heard *= likeness[CLASS_OF[phone]]
-            heard[0] = heard @ ending
+        heard = self._forward(spoken(phones), confusion.tobytes(), forms)
+        passing = self._node_shares(forms)[0]
         return float(INNER_END * (heard @ passing) + (1 - INNER_END) * heard[0])
+
+    def _heard(
+        self, phones: Pronunciation, confusion: bytes, forms: frozenset[bytes]
+    ) -> NDArray[np.float32]:
+        if not phones:
+            return np.r_[1, np.full(len(self._parents) - 1, INNER_START)].astype(np.float32)
+        heard = self._forward(phones[:-1], confusion, forms).take(self._parents, mode="wrap")
+        heard *= self._likeness(confusion)[CLASS_OF[phones[-1]]]
+        heard[0] = heard @ self._node_shares(forms)[1]
+        return heard
 
     def _likeness_of_nodes(self, confusion: bytes) -> NDArray[np.float32]:
         return np.frombuffer(confusion, np.float32).reshape(CLASSES, -1).take(self._classes, 1)

@@ -147,7 +147,11 @@ def build_lexicon(dictionary: Dictionary, japanese: bytes, path: Path) -> None:
 
 
 def measure(dictionary: Dictionary) -> Iterator[ErrorRates]:
-    """Trains a model of its own, without the words that it is tested on."""
+    """Trains a model of its own, without the words that it is tested on.
+
+    Other forms of those words stay in, and the pruning level was chosen on a quarter of them, so
+    invented names fare worse. The shipped model is trained on all.
+    """
     known = _plain_words(dictionary)
     held_out = {
         word: known.pop(word)
