@@ -18,6 +18,7 @@ from functools import cache
 from pathlib import Path
 
 import click
+import numpy as np
 
 from pww import Detector, Phrase, PhraseError
 from pww.audio import SAMPLE_RATE, read_audio
@@ -25,7 +26,15 @@ from pww.phones import VOWELS
 from pww.text.japanese import TO_HIRAGANA
 from pww.text.languages import ENGLISH, JAPANESE, LANGUAGES
 from pww.text.normalise import words
+from pww.tools.acoustics import (
+    BENCHMARK_PEAK,
+    BENCHMARK_SNR_DB,
+    add_noise,
+    random_stretch,
+    with_peak,
+)
 
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SYLLABLES = range(3, 7)
 MOST_WORDS = 3
 # A wake phrase does not begin or end with "de" or "a", which its neighbour swallows.
@@ -122,21 +131,53 @@ def listen(
     return heard, false, hours
 
 
+def missed_in_noise(detector: Detector, takes: list[Path], noise: list[Path]) -> int:
+    """Each take lies in a stretch of noise 10 dB below it, with a second to spare at each end."""
+    rng, noises, missed = np.random.default_rng(0), [read_audio(path) for path in noise], 0
+    for number, path in enumerate(takes):
+        speech = np.pad(read_audio(path), SAMPLE_RATE).astype(np.float32)
+        behind = random_stretch(noises[number % len(noises)], len(speech), rng)
+        samples = with_peak(add_noise(speech, behind, BENCHMARK_SNR_DB), BENCHMARK_PEAK)
+        missed += not detector.process(samples) + detector.flush()
+    return missed
+
+
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder", type=FOLDER)
 @click.option("--language", "languages", multiple=True, type=click.Choice(list(LANGUAGES)))
 @click.option("--phrases", default=100, show_default=True, help="For each language.")
 @click.option("--verify/--no-verify", default=None, help="One mode only: desktop, or engine alone.")
-def main(folder: Path, languages: tuple[str, ...], phrases: int, verify: bool | None) -> None:
+@click.option(
+    "--takes",
+    type=(str, str, FOLDER, FOLDER),
+    metavar="CODE PHRASE TAKES NOISE",
+    help="Also count the misses in a folder of takes of one phrase, in a folder's noises.",
+)
+def main(
+    folder: Path,
+    languages: tuple[str, ...],
+    phrases: int,
+    verify: bool | None,
+    takes: tuple[str, str, Path, Path] | None,
+) -> None:
+    modes = {"desktop": True, "engine": False}
+    modes = {name: mode for name, mode in modes.items() if verify in (None, mode)}
+    for name, mode in modes.items() if takes else ():
+        code, text, *folders = takes
+        said, noise = (
+            sorted(path for path in each.rglob("*") if path.is_file()) for each in folders
+        )
+        missed = missed_in_noise(Detector(Phrase(text, language=code), verify=mode), said, noise)
+        click.echo(f"{text!r} {name}: missed {missed} of {len(said)} in noise")
     english = read_recordings(folder, ENGLISH)
     for language in languages or LANGUAGES:
         recordings = read_recordings(folder, language)
         spans = choose_spans(recordings, language, phrases)
-        for mode in (True, False) if verify is None else (verify,):
+        for name, mode in modes.items():
             detector = Detector(spans, verify=mode)
             heard, *own = listen(detector, recordings)
             missed = len(spans.items() - heard)
-            line = f"{language} {'desktop' if mode else 'engine '}: missed {missed} of {len(spans)}"
+            line = f"{language} {name}: missed {missed} of {len(spans)}"
             line += f" ({missed / len(spans):.0%}); false accepts"
             others = {} if language == ENGLISH else {ENGLISH: listen(detector, english)[1:]}
             for speech, (false, hours) in ({language: own} | others).items():

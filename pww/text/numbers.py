@@ -9,7 +9,7 @@ from pww.text.languages import ENGLISH, JAPANESE
 if TYPE_CHECKING:
     from unicode_rbnf import RbnfEngine
 
-_LONGEST_AMOUNT = 12
+LONGEST_AMOUNT = 12
 _IRREGULAR_ORDINALS = {
     "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth",
     "nine": "ninth", "twelve": "twelfth",
@@ -57,7 +57,7 @@ def read_in_language(digits: str, language: str, ordinal: str | None = None) -> 
     """
     from unicode_rbnf import FormatPurpose
 
-    if len(digits) > _LONGEST_AMOUNT or (digits[0] == "0" and len(digits) > 1):
+    if len(digits) > LONGEST_AMOUNT or (digits[0] == "0" and len(digits) > 1):
         return [" ".join(number_name(int(digit), language) for digit in digits)]
     if language == JAPANESE:
         name = number_name(int(digits), language)
@@ -75,7 +75,7 @@ def read_in_language(digits: str, language: str, ordinal: str | None = None) -> 
 def read_number(digits: str) -> list[str]:
     """In English, as are those below. Digits may be an amount, a year, a room or a code."""
     one_by_one = _one_by_one(digits)
-    if digits[0] == "0" or len(digits) > _LONGEST_AMOUNT:
+    if digits[0] == "0" or len(digits) > LONGEST_AMOUNT:
         return one_by_one
     number = int(digits)
     amounts = _amounts(number)
@@ -96,7 +96,7 @@ def read_decimal(whole: str, fraction: str) -> list[str]:
 
 
 def read_ordinal(digits: str) -> list[str]:
-    is_amount = len(digits) <= _LONGEST_AMOUNT
+    is_amount = len(digits) <= LONGEST_AMOUNT
     readings = []
     for reading in _amounts(int(digits)) if is_amount else _one_by_one(digits):
         *head, last = reading.split()

@@ -142,7 +142,9 @@ def _opposites(typed: _Words, language: str) -> Iterator[_Words]:
             others = [word.removesuffix(end) + other for end in ends for other in antonyms[end]]
         else:
             # A prefix leaves the whole phrase inside its opposite, so those are the likeliest.
-            others = _with_other_prefix(word, language) + antonyms.get(word, [])
+            is_noun = at and typed[at - 1] in load_language(language).articles.split()
+            others = [] if is_noun else _with_other_prefix(word, language)
+            others += antonyms.get(word, [])
         each.append(_swaps(typed, at, at + 1, others))
     return _in_turn(each)
 

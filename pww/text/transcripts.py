@@ -10,7 +10,7 @@ from pww.text.japanese import in_kanji, katakana_of
 from pww.text.languages import ENGLISH, JAPANESE
 from pww.text.lexicon import commonness
 from pww.text.normalise import words
-from pww.text.numbers import numbers_by_name
+from pww.text.numbers import LONGEST_AMOUNT, numbers_by_name
 
 MOST_TRANSCRIPTS = 4
 _LONGEST_NUMBER = 4  # In words, as "quatre vingt dix neuf".
@@ -49,7 +49,7 @@ def numbers_in(typed: list[str], language: str) -> Iterator[tuple[int, int, int]
     start = 0
     while start < len(typed):
         end = start + 1
-        if typed[start].isdecimal():
+        if typed[start].isdecimal() and len(typed[start]) <= LONGEST_AMOUNT:
             yield start, end, int(typed[start])
         else:
             for stop in range(min(start + _LONGEST_NUMBER, len(typed)), start, -1):

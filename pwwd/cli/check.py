@@ -91,8 +91,8 @@ def _roughly(per_hour: float) -> str:
 def _advice(phrase: Phrase, is_everyday: bool, risks: list[str], judged: bool) -> list[str]:
     advice = [f"{phrase.warning}."] if phrase.warning else []
     if risks:
-        cure = "choose words that differ more" if judged else "turn the verifier on"
-        advice.append(f"Saying {risks[0]!r} may fire it: make that a phrase too, or {cure}.")
+        cure = "choose words that differ more" if judged else "turn `verify` on"
+        advice.append(f"Saying {risks[0]!r} may fire it: {cure}, or at least listen for both.")
     if len(spoken(phrase.pronunciations[0])) < COMFORTABLE_PHONES:
         advice.append(
             "It is short, so it is easily missed or mistaken: put a word such as 'hey' first."

@@ -66,6 +66,10 @@ def test_the_opposite_is_the_first_rival(language, text, opposite):
     assert rivals_of(phrase)[0] == opposites_of(phrase)[0] == opposite
 
 
+def test_a_noun_takes_no_prefix():
+    assert opposites_of(Phrase("mute the sound")) == ("unmute the sound",)
+
+
 def test_near_words_and_parts_of_the_phrase_are_rivals():
     assert {"hey alexis", "hey", "alexa"} <= set(rivals_of(Phrase("hey alexa")))
 
