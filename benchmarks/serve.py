@@ -28,6 +28,7 @@ from benchmarks.processes import cpu_seconds, megabytes
 from pww.audio import SAMPLE_RATE, read_audio
 
 MARGIN = SAMPLE_RATE
+LEAD_SECONDS, TAIL_SECONDS = 0.5, 2
 
 
 @click.command(help=__doc__)
@@ -51,9 +52,10 @@ def main(
 ) -> None:
     scripts = list(_scripts(recordings, speech, streams, wake_ups, seconds, chunk_ms))
     with _server(phrase) as (pid, port):
-        cpu_before = cpu_seconds(pid)
+        cpu_before, began = cpu_seconds(pid), time.monotonic()
         delays, describe_delays = _play(port, scripts, chunk_ms / 1000)
         cpu = cpu_seconds(pid) - cpu_before
+        late = time.monotonic() - began - seconds - LEAD_SECONDS - TAIL_SECONDS
         peak = megabytes(pid, "at most")
     print(
         f"{streams} streams for {seconds} s, in chunks of {chunk_ms} ms, with {wake_ups} wake-ups"
@@ -61,6 +63,8 @@ def main(
     print(f"server: {cpu / seconds:.0%} of its core, {peak:.0f} MB at most")
     print(f"{len(delays)} detections, after the phrase's end: {_spread(delays)}")
     print(f"describe, on a new connection: {_spread(describe_delays)}")
+    if late > 0.5:
+        print(f"not valid: the clients ended {late:.1f} s late, so the machine was too busy")
 
 
 def _scripts(
@@ -128,7 +132,7 @@ def _play(port: int, scripts: list[list[bytes]], period: float) -> tuple[list[fl
             if time.monotonic() >= deadline:
                 return
 
-    start = time.monotonic() + 0.5
+    start = time.monotonic() + LEAD_SECONDS
     clients = [connect(AudioStart(SAMPLE_RATE, 2, 1), start) for _ in scripts]
     for number, chunks in enumerate(zip(*scripts, strict=True), 1):
         take_replies_until(start + number * period)
@@ -136,7 +140,7 @@ def _play(port: int, scripts: list[list[bytes]], period: float) -> tuple[list[fl
             client.sendall(chunk)
         if number % round(0.5 / period) == 0:
             connect(Describe(), time.monotonic())
-    take_replies_until(time.monotonic() + 2)
+    take_replies_until(time.monotonic() + TAIL_SECONDS)
     return delays, describe_delays
 
 

@@ -16,7 +16,8 @@ from pwwd.config import PHRASE_OPTIONS, Flags, ServeSettings, settings_options
     default=None,
     help="Announce the service for Home Assistant to find.",
 )
-def command(flags: Flags, uri: str | None, zeroconf: bool | None) -> None:
+@click.option("--supervisor", is_flag=True, hidden=True)  # For the add-on's entry point.
+def command(flags: Flags, uri: str | None, zeroconf: bool | None, supervisor: bool) -> None:
     """Be a wake-word service for Home Assistant.
 
     It speaks the Wyoming protocol, hears the audio that clients send, and runs no commands.
@@ -26,4 +27,4 @@ def command(flags: Flags, uri: str | None, zeroconf: bool | None) -> None:
     """
     from pwwd.daemon.serve import serve
 
-    serve(flags, uri, zeroconf)
+    serve(flags, uri, zeroconf, supervisor)

@@ -34,13 +34,11 @@ TRIM_SECONDS = 2
 M_ARENA_MAX = -8
 
 
-def serve(
-    flags: Flags,
-    uri: str | None,
-    zeroconf: bool | None,
-    on_ready: Callable[[], None] | None = None,
-) -> None:
-    """Until Ctrl-C or SIGTERM. `uri` and `zeroconf` override the config's."""
+def serve(flags: Flags, uri: str | None, zeroconf: bool | None, supervisor: bool) -> None:
+    """Until Ctrl-C or SIGTERM. `uri` and `zeroconf` override the config's.
+
+    `supervisor` announces the service to the Home Assistant whose add-on this is.
+    """
     set_up_logging()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -56,14 +54,12 @@ def serve(
         if service.uri == network.STDIO:
             wait = _open_stdio(service, signals)
         else:
-            wait = _open(service, zeroconf, stack)
+            wait = _open(service, zeroconf, supervisor, stack)
         stack.enter_context(service.control)
         logger.info("Serving {} on {}", service.catalogue.summary, service.uri)
         notifier.status(f"Serving on {service.uri}")
         notifier.ready()
         gc.freeze()  # What is loaded by now stays, so collections need not look at it.
-        if on_ready:
-            on_ready()
         while not signals.stopping:
             wait()
             notifier.alive()
@@ -186,13 +182,17 @@ def _catalogue(settings: Settings) -> Catalogue:
     return Catalogue(settings, detector.model_id)
 
 
-def _open(service: Service, zeroconf: bool, stack: ExitStack) -> Callable[[], None]:
+def _open(
+    service: Service, zeroconf: bool, supervisor: bool, stack: ExitStack
+) -> Callable[[], None]:
     """Returns a function that waits a moment for a client."""
     listener = stack.enter_context(network.listening_at(service.uri))
     service.uri = network.uri_of(listener)
     if listener.family != socket.AF_UNIX:
         host, port = listener.getsockname()[:2]
-        if ipaddress.ip_address(host).is_loopback:
+        if supervisor:
+            threading.Thread(target=network.tell_supervisor, args=(host, port), daemon=True).start()
+        elif ipaddress.ip_address(host).is_loopback:
             logger.info("Only this machine can connect. For others: --uri tcp://0.0.0.0:{}", port)
         else:
             logger.warning("Wyoming has no passwords: anyone who can reach this port can use it")

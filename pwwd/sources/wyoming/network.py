@@ -1,6 +1,9 @@
-"""The socket that clients connect to, their admission, and the announcement over zeroconf."""
+"""The socket that clients connect to, their admission, and announcing it to Home Assistant."""
 
 import ipaddress
+import itertools
+import json
+import os
 import socket
 import threading
 import time
@@ -214,3 +217,27 @@ def _reachable_address(host: str) -> str:
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         probe.connect(MDNS_GROUP)  # This sends nothing: it asks the kernel for a route.
         return str(probe.getsockname()[0])
+
+
+def tell_supervisor(host: str, port: int) -> None:
+    """An add-on's way to be discovered. Tries until the Supervisor has taken it."""
+    from http.client import HTTPConnection, HTTPException
+
+    if ipaddress.ip_address(host).is_unspecified:
+        host = socket.gethostname()  # Home Assistant finds each add-on by this name.
+    message = json.dumps({"service": "wyoming", "config": {"uri": f"tcp://{host}:{port}"}})
+    token = os.environ.get("SUPERVISOR_TOKEN")
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    for attempt in itertools.count():
+        try:
+            address = os.environ.get("SUPERVISOR", "supervisor")
+            with closing(HTTPConnection(address, timeout=RECHECK_SECONDS)) as supervisor:
+                supervisor.request("POST", "/discovery", message, headers)
+                if (status := supervisor.getresponse().status) != 200:
+                    raise HTTPException(f"status {status}")
+            logger.info("Announced to Home Assistant as {}:{}", host, port)
+            return
+        except (OSError, HTTPException) as error:
+            if not attempt:
+                logger.warning("Cannot announce to Home Assistant yet, and will retry: {}", error)
+            time.sleep(RECHECK_SECONDS)
