@@ -15,14 +15,14 @@ from pww.audio.samples import Resampler
 from pww.errors import AudioError
 
 MAX_CHANNELS = 64
-# A level is the median size of POINTS differences, each over 0.25 ms, in a frame of 40 ms.
+# A level is the median size of POINTS differences, each over 1 ms, in a frame of 40 ms.
 # Differences leave out offset and most hum, and the median leaves out clicks.
-POINTS, LAG_SECONDS, FRAME_SECONDS = 64, 0.00025, 0.04
+POINTS, LAG_SECONDS, FRAME_SECONDS = 64, 0.001, 0.04
 FRAMES_PER_STEP, FRAMES_COMPARED = 5, 25
 STEP_SECONDS = FRAMES_PER_STEP * FRAME_SECONDS
 # Contrasts, as ratios of amplitude. A channel with CLEAR speech, or within CROSSTALK of the
 # best, is good enough. Each is remembered, up to HIGHEST, and fades by half in 20 s.
-SPEECH, CLEAR, CROSSTALK, HIGHEST = 2.0, 10.0, 5.0, 30.0
+SPEECH, CLEAR, CROSSTALK, HIGHEST = 2.0, 10.0, 3.0, 30.0
 FADE = 0.5 ** (STEP_SECONDS / 20)
 # In steps of 16-bit audio: dither, and the peak of a room after echo cancellation (-44 dBFS).
 SILENT, QUIET = 2.0, 200.0

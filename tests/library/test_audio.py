@@ -292,6 +292,7 @@ NO_SPEECH = {
     "hiss that begins late": lambda n: hiss(n) * (np.arange(n) > 5000),
     "hum at 50 Hz": lambda n: hum(n, 50),
     "hum at 60 Hz": lambda n: hum(n, 60),
+    "rumble": lambda n: np.convolve(hiss(n), np.ones(200) / 5, "same"),
     "clicks": lambda n: clicks(n, 3),
     "crackle": lambda n: clicks(n, 20) + hiss(n, -70),
 }

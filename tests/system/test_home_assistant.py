@@ -91,9 +91,10 @@ class Image:
             draft.rename(bare)
         self.root, self.env, self.entry_point = folder, {"PATH": PATH}, None
         copy(bare, folder)
-        for path in (sys.base_prefix, *filter(os.path.exists, HOST_FILES)):
+        python = Path(sys.base_prefix).resolve()
+        for path in (python, *filter(os.path.exists, HOST_FILES)):
             copy(Path(path).resolve(), self / path)
-        (self / "/usr/local/bin/python").symlink_to(f"{sys.base_prefix}/bin/python{version}")
+        (self / "/usr/local/bin/python").symlink_to(python / f"bin/python{version}")
 
     def __truediv__(self, path):
         return self.root / str(path).lstrip("/")
@@ -130,7 +131,7 @@ def image(system_cache):
                 name = name[-1] if name else "final"
                 stage = stages[name] = Image(base, system_cache, folder / name)
             case ["RUN", *_]:
-                env = stage.env | {"PIP_CERT": HOST_FILES[-1]}
+                env = stage.env | {"DEBIAN_FRONTEND": "noninteractive", "PIP_CERT": HOST_FILES[-1]}
                 subprocess.run(stage.command("sh", "-c", rest), env=env, check=True)
             case ["COPY", ".", target]:
                 for path in context():
