@@ -8,7 +8,8 @@ SECTIONS = {
     "Work with a phrase": ("phones", "export"),
     "Measure how well phrases are heard": ("bench",),
     "Make new models (pwwd comes with its own)": (
-        "prepare", "transcribe", "align", "train", "quantize", "fit", "validate", "lexicon",
+        "synthesise", "prepare", "transcribe", "align", "train", "quantize", "fit", "validate",
+        "lexicon",
     ),
 }  # fmt: skip
 

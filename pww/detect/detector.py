@@ -153,7 +153,7 @@ class Detector:
     def warm_up(self) -> None:
         """Loads the judges now, so that the first candidate need not wait. Any thread may."""
         if self._judges:
-            self._judges.load()
+            self._judges.load(self._phrases)
 
     def set_phrases(self, phrases: Iterable[str | Phrase] | str | Phrase) -> None:
         """Replaces the phrases. Those that stay go on with their search.

@@ -1,43 +1,29 @@
-"""The desktop's second opinion on a candidate: first by its phones, and then by its text."""
+"""The desktop's second opinion on a candidate: by its phones, by its text, and against rivals."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
 from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, shared_recogniser
+from pww.detect.rivals import Evidence, Rival, commands_of, neighbours_of
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
 from pww.engine import FRAME, ONE
-from pww.engine.stream import EVIDENCE_RATIO, Hit, Search
+from pww.engine.stream import EVIDENCE_RATIO, LENIENT_EVIDENCE_RATIO, Hit, Search
+from pww.errors import PhraseError
 from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
-from pww.phones import phone_distance, spoken
+from pww.phones import spoken
 from pww.text.phrase import Phrase
 
-# Of the other phrases that are listened for, this many of the nearest are rivals too.
-MOST_CONFIGURED_RIVALS = 3
-# The rest are in bits. A text this likely leaves too little for any rival.
-BEYOND_DOUBT = -0.3
+# In bits. While the judge regrets no more than this in writing the phrase, no neighbour can win.
+NO_REGRET = -1.5
 USUAL_RARITY_PER_PHONE = 3.3
-
-
-class Rival(NamedTuple):
-    """Something else that might have been said, and by how much it must lead the phrase to win."""
-
-    text: str
-    margin: float
-    # The user chose the phrase, so this share of a lead that comes of being commoner is taken off.
-    prior_share: float = 0
-
-    def beats(self, own: TextScore, phrase: TextScore) -> bool:
-        lead = own.log_prob - phrase.log_prob + self.prior_share * (own.rarity - phrase.rarity)
-        return lead > self.margin
 
 
 def text_window(hit: Hit) -> range:
@@ -56,27 +42,58 @@ def text_scores(decoding: Decoding, phrase: Phrase, texts: Sequence[str]) -> lis
     ]
 
 
-@lru_cache(1024)
-def rivals_among(phrase: Phrase, others: tuple[Phrase, ...] = ()) -> list[Rival]:
-    from pww.text.rivals import opposites_of, rivals_of
+@dataclass(frozen=True)
+class Contest:
+    """A phrase against its rivals, on one candidate's audio as both judges heard it."""
 
-    # Another command must lose clearly: the wrong one is worse than none.
-    rivals = {text: Rival(text, -1) for text in opposites_of(phrase)}
-    if phrase.phones:  # Its spelling is a poor guide to its sound, and could lose to any near word.
-        return list(rivals.values())
-    own = spoken(phrase.pronunciations[0])
-    distances = (
-        (phone_distance(own, spoken(other.pronunciations[0])), other.spellings[0])
-        for other in others
-        if other.language == phrase.language and not other.phones
-    )
-    near = [text for edits, text in sorted(distances) if 0 < edits <= len(own) / 2]
-    for text in near[:MOST_CONFIGURED_RIVALS]:
-        rivals.setdefault(text, Rival(text, 1))
-    for text in rivals_of(phrase):
-        is_part = text.casefold() in phrase.spellings[0].casefold()
-        rivals.setdefault(text, Rival(text, 3) if is_part else Rival(text, 4, 0.4))
-    return list(rivals.values())
+    model: Model
+    phrase: Phrase
+    text: TextScore
+    decoding: Decoding
+    verifier_rows: NDArray[np.int16]
+    end_row: int
+
+    def leads(self, configured: tuple[Phrase, ...] = ()) -> Iterator[tuple[Rival, float]]:
+        """Each rival that could win, and its lead in bits. The costlier ones come last."""
+        yield from self._leads(commands_of(self.phrase))
+        # Where `phones` are given, the spelling is a poor guide and could lose to any near word.
+        if self.text.regret < NO_REGRET and not self.phrase.phones:
+            yield from self._leads(neighbours_of(self.phrase, configured))
+            most = len(self.decoding.vocabulary.encode(self.phrase.spellings[0])) + 2
+            yield from self._leads([Rival(self.decoding.likeliest_text(most))])
+
+    def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
+        sounds = {rival: _sounds(rival.text, self.phrase.language) for rival in rivals}
+        own = set(map(spoken, self.phrase.pronunciations))
+        unlike = {
+            rival: other
+            for rival, other in sounds.items()
+            if other and own.isdisjoint(map(spoken, other.pronunciations))
+        }
+        texts = [rival.text for rival in unlike]
+        scores = text_scores(self.decoding, self.phrase, texts) if texts else []
+        for (rival, other), score in zip(unlike.items(), scores, strict=True):
+            yield rival, rival.lead(self._evidence(other, score), self._own_evidence)
+
+    @cached_property
+    def _own_evidence(self) -> Evidence:
+        return self._evidence(self.phrase, self.text)
+
+    def _evidence(self, said: Phrase, text: TextScore) -> Evidence:
+        search = Search(said.pronunciations, 0, 0, evidence_ratio=LENIENT_EVIDENCE_RATIO)
+        rescore = Rescorer(self.model, self.model.calibration.verifier_scoring, search)
+        phones = len(spoken(said.pronunciations[0]))
+        return Evidence(text, rescore(self.verifier_rows, self.end_row), phones)
+
+
+@lru_cache(4096)
+def _sounds(text: str, language: str) -> Phrase | None:
+    """None for a text that cannot be pronounced, such as an empty transcript."""
+    try:
+        phrase = Phrase(text, language=language)
+        return phrase if phrase.pronunciations else None
+    except PhraseError:
+        return None
 
 
 class Judges:
@@ -87,10 +104,12 @@ class Judges:
         self._verifier, self._recogniser = shared_verifier(), shared_recogniser()
         model.calibration.require_fitted_with(self._verifier.id, self._recogniser)
 
-    def load(self) -> None:
+    def load(self, phrases: tuple[Phrase, ...]) -> None:
         self._verifier.load()
         if self._text:
             self._recogniser.load()
+            for phrase in phrases[:1]:  # The first reads the word lists.
+                neighbours_of(phrase, phrases)
 
     def score(
         self,
@@ -106,36 +125,29 @@ class Judges:
         if in_doubt is None:
             search = replace(search, evidence_ratio=EVIDENCE_RATIO)
         start = window_start(candidate.start, now)
-        rows = self._verifier.logits(_cut(audio, range(start, now)))
-        own = Rescorer(self._model, calibration.verifier_scoring, search)(
-            rows, candidate.end - start
-        )
+        rows, end_row = self._verifier.logits(_cut(audio, start, now)), candidate.end - start
+        own = Rescorer(self._model, calibration.verifier_scoring, search)(rows, end_row)
         score = verified_score(candidate.engine_score / ONE, own, calibration.engine_share)
-        if score == -np.inf:
+        if score == -np.inf or (in_doubt is not None and score < in_doubt):
             return None
-        if not self._text or not phrase.spellings:
+        # A phrase that is given by its phones needs the text judge only to tell its opposites.
+        if not self._text or (
+            in_doubt is None and (score < search.threshold or not commands_of(phrase))
+        ):
             return score
-        if in_doubt is None:
-            if score < search.threshold or not rivals_among(phrase):
-                return score
-        elif score < in_doubt:
-            return None
 
         frames = text_window(candidate)
-        samples = _cut(audio, range(max(frames.start, now - LONGEST_WINDOW), min(frames.stop, now)))
+        samples = _cut(audio, max(frames.start, now - LONGEST_WINDOW), min(frames.stop, now))
         decoding = self._recogniser.encode(samples, phrase.language)
         text = max(text_scores(decoding, phrase, phrase.spellings), key=self._text.bits)
         if in_doubt is not None:
             score = min(score + self._text.bits(text), 0)
-        if score < search.threshold or text.log_prob > BEYOND_DOUBT:
-            return score
-        if rivals := rivals_among(phrase, phrases):
-            theirs = text_scores(decoding, phrase, [rival.text for rival in rivals])
-            if any(rival.beats(own, text) for rival, own in zip(rivals, theirs, strict=True)):
-                return None
+        leads = Contest(self._model, phrase, text, decoding, rows, end_row).leads(phrases)
+        if score >= search.threshold and any(lead > rival.margin for rival, lead in leads):
+            return None
         return score
 
 
-def _cut(audio: RecentAudio, frames: range) -> NDArray[np.int16]:
-    samples = audio.between(max(frames.start, 0) * FRAME, frames.stop * FRAME)
-    return np.pad(samples, (max(-frames.start, 0) * FRAME, 0))
+def _cut(audio: RecentAudio, start: int, stop: int) -> NDArray[np.int16]:
+    samples = audio.between(max(start, 0) * FRAME, stop * FRAME)
+    return np.pad(samples, (max(-start, 0) * FRAME, 0))

@@ -102,3 +102,12 @@ class Decoding:
             rows = [row_of[text[:at]] for at in range(len(text) + 1)]
             scores.append(np.c_[log_probs[rows, [*text, self.end]], best[rows]])
         return scores
+
+    def likeliest_text(self, most_tokens: int) -> str:
+        """By greedy search."""
+        tokens: Tokens = ()
+        while len(tokens) < most_tokens:
+            if (best := int(self.next_tokens([tokens]).argmax())) == self.end:
+                break
+            tokens += (best,)
+        return self.vocabulary.decode(tokens)

@@ -22,6 +22,8 @@ STRICTEST_SHARE = 0.4
 LEAST_STEP = 1.0
 # A phrase that people say this often an hour anyway fires only when it is said clearly.
 EVERYDAY_RATE = 2
+# English phones fit another language this much worse, so more is left to the text judge.
+FOREIGN_SLACK = 6
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,11 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
     strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
     default = _in_range(strictest if is_everyday else default_fit.allowed(rarest))
     loose = min(_in_range(loose_fit.allowed(rarest)), default - LEAST_STEP)
+    slack = 0 if phrase.language == ENGLISH else FOREIGN_SLACK
     return Thresholds(
         penalties=penalties,
-        propose=_in_range(calibration.propose.allowed(rarest)) if verify else loose,
-        in_doubt=text.in_doubt.allowed(rarest) if text else None,
+        propose=_in_range(calibration.propose.allowed(rarest) - slack) if verify else loose,
+        in_doubt=text.in_doubt.allowed(rarest) - slack if text else None,
         loose=loose,
         default=default,
         wanted_loose=loose_fit.wanted(likeliest) - penalties[0],

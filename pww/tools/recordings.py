@@ -17,6 +17,8 @@ class Recording:
     audio: Path
     speaker: str = ""
     text: str = ""
+    language: str = "en"
+    synthetic: bool = False
 
 
 def read_recordings(source: Path) -> list[Recording]:
@@ -50,7 +52,10 @@ def _manifest(path: Path) -> Iterator[Recording]:
     for line in path.read_text(encoding="utf-8-sig").splitlines():
         if line.strip():
             row = json.loads(line)
-            yield Recording(path.parent / row["audio"], row.get("speaker", ""), row.get("text", ""))
+            known = {
+                key: row[key] for key in ("speaker", "text", "language", "synthetic") if key in row
+            }
+            yield Recording(path.parent / row["audio"], **known)
 
 
 def _librispeech(folder: Path) -> Iterator[Recording]:
@@ -68,4 +73,9 @@ def _common_voice(path: Path) -> Iterator[Recording]:
     with path.open(encoding="utf-8-sig", newline="") as lines:
         for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
             speaker = f"cv:{row['client_id'][:12]}"
-            yield Recording(path.parent / "clips" / row["path"], speaker, row["sentence"])
+            yield Recording(
+                path.parent / "clips" / row["path"],
+                speaker,
+                row["sentence"],
+                row.get("locale") or "en",
+            )

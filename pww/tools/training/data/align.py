@@ -13,8 +13,9 @@ from pww.engine import FRAME, LOGIT_STEP
 from pww.errors import PhraseError
 from pww.outputs import FRAME_HEAD, SPIKE_HEAD, WORD_END, WORD_START
 from pww.phones import BLANK, CLASS_OF, spoken
+from pww.text.languages import ENGLISH, JAPANESE
 from pww.text.normalise import words
-from pww.text.pronunciation import pronounce_word
+from pww.text.pronunciation import pronounce, pronounce_word
 from pww.tools.training.data.corpus import ALIGNMENT_STEP, Alignment, Clip, Corpus
 from pww.tools.training.data.teacher import SoftLabels, hear_all
 from pww.tools.training.networks.inference import frame_logits
@@ -23,7 +24,7 @@ from pww.tools.training.networks.train import Network
 # In nats. Without these, unclear phones shrink to a frame and silence swallows quiet ones.
 ONE_FRAME_COST, SILENCE_FRAME_COST, PAUSE_COST = 2.5, 0.7, 2.0
 # A transcript that trails the best class by more than this a frame is probably not what was said.
-WORST_FIT = -1.3
+WORST_FIT, WORST_FOREIGN_FIT = -1.3, -2.6
 NEW_PHONE_COST = 3
 NO_WORD = -1
 
@@ -96,7 +97,13 @@ def _align_all(
         with suppress(PhraseError):
             if clip.length >= FRAME:
                 logits, text = hear(clip), corpus.text_of(clip)
-                yield align(logits, text, clip.id) if text else recognise(logits, clip.id)
+                if text and clip.language != JAPANESE:
+                    yield align(logits, text, clip.id, clip.language)
+                    continue
+                heard = recognise(logits, clip.id)
+                if text and heard.words:  # Japanese has no spaces, so all of it is one word.
+                    heard.words[:] = [(text, heard.words[0][1], heard.words[-1][2])]
+                yield heard
 
 
 def recognise(logits: NDArray[np.float32], clip: int = 0) -> Alignment:
@@ -119,15 +126,19 @@ def recognise(logits: NDArray[np.float32], clip: int = 0) -> Alignment:
     return Alignment(clip, phones.tolist(), (ends * (FRAME // ALIGNMENT_STEP)).tolist(), said)
 
 
-def align(logits: NDArray[np.float32], text: str, clip: int = 0) -> Alignment:
+def align(
+    logits: NDArray[np.float32], text: str, clip: int = 0, language: str = ENGLISH
+) -> Alignment:
     """A clip that does not fit its transcript gets an empty alignment, and so is not trained on."""
-    said = words(text)
+    said = words(text, language)
     graph = _Graph()
     exits = [(-1, 0.0)]  # state -1 is the start
     exits = exits + graph.add(BLANK, NO_WORD, exits)
     for number, word in enumerate(said):
         endings = []
-        for pronunciation in pronounce_word(word)[:4]:
+        for pronunciation in (
+            pronounce_word(word) if language == ENGLISH else pronounce(word, language)
+        )[:4]:
             after = exits
             for phone in spoken(pronunciation):
                 after = graph.add(CLASS_OF[phone], number, after)
@@ -142,7 +153,8 @@ def align(logits: NDArray[np.float32], text: str, clip: int = 0) -> Alignment:
     states = _best_path(graph, fits[:, graph.classes], [state for state, _ in exits])
     classes = np.array(graph.classes)[states]
     alignment = Alignment(clip, [], [], [])
-    if not classes.any() or frame[np.arange(len(states)), classes][classes > 0].mean() < WORST_FIT:
+    worst = WORST_FIT if language == ENGLISH else WORST_FOREIGN_FIT
+    if not classes.any() or frame[np.arange(len(states)), classes][classes > 0].mean() < worst:
         return alignment
 
     lasts = np.flatnonzero(np.diff(states // 2, append=-1))

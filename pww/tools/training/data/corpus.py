@@ -16,6 +16,7 @@ from tqdm import tqdm
 from pww.audio import SAMPLE_RATE, read_audio
 from pww.engine import FRAME
 from pww.errors import PwwError
+from pww.text.languages import ENGLISH, language_code
 from pww.tools.recordings import read_recordings
 
 Role = Literal["speech", "noise", "room"]
@@ -35,6 +36,8 @@ class Clip:
     text: str
     offset: int
     length: int
+    language: str = ENGLISH
+    synthetic: bool = False
 
     @property
     def first_frame(self) -> int:
@@ -46,6 +49,8 @@ class Clip:
         """Set aside for choosing models and fitting thresholds: whole speakers, where known."""
         if self.role == "room":
             return self.id % ROOMS_HELD_OUT_ONE_IN == 0
+        if self.language != ENGLISH:  # Validation is in English.
+            return False
         if self.speaker:
             return zlib.crc32(self.speaker.encode()) % HELD_OUT_ONE_IN == 0
         return not self.text and self.id % UNTRANSCRIBED_HELD_OUT_ONE_IN == 0
@@ -89,7 +94,17 @@ class Corpus:
             for number, (role, path, row) in enumerate(tqdm(listed, "packing", unit="clip")):
                 samples = read_audio(row.audio)
                 packed.write(samples.tobytes())
-                clip = Clip(number, role, path.stem, row.speaker, row.text, offset, len(samples))
+                clip = Clip(
+                    number,
+                    role,
+                    path.stem,
+                    row.speaker,
+                    row.text,
+                    offset,
+                    len(samples),
+                    language_code(row.language),
+                    row.synthetic,
+                )
                 lines.append(json.dumps(asdict(clip)) + "\n")
                 offset += len(samples)
         (folder / "clips.jsonl").write_text("".join(lines))

@@ -5,6 +5,7 @@ So half of what the networks hear is short runs of words, cut out and drawn out.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -142,14 +143,18 @@ def vary(speech: Speech, rng: np.random.Generator, deliberate: bool) -> None:
 
 
 class SpeechSampler:
-    def __init__(self, corpus: Corpus, rng: np.random.Generator, with_text: bool = False) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        rng: np.random.Generator,
+        alignments: Iterable[Alignment] | None = None,
+    ) -> None:
+        """It draws from `alignments`, or from all of the corpus's, but never a held-out one."""
         self._corpus, self._rng = corpus, rng
         self._alignments = [
             alignment
-            for alignment in corpus.alignments.values()
-            if alignment.words
-            and not corpus.clips[alignment.clip].held_out
-            and (alignment.said[0] or not with_text)
+            for alignment in (corpus.alignments.values() if alignments is None else alignments)
+            if alignment.words and not corpus.clips[alignment.clip].held_out
         ]
         if not self._alignments:
             raise PwwError(f"no aligned speech in {corpus.folder}: run `pww align` first")

@@ -81,7 +81,8 @@ def export_judge(checkpoint: Path, corpus: Corpus, out: Path, count: int = 96) -
         for window in windows[1::2]:
             said = window.tokens[len(prompt("en")) :]
             floats = network(*as_batch([window])).log_softmax(-1)[range(len(said)), said]
-            (integers,) = recogniser.encode(window.cut(window.frames), "en").score([said[:-1]])
+            decoding = recogniser.encode(window.cut(window.frames), window.language)
+            (integers,) = decoding.score([said[:-1]])
             errors += np.abs(integers[:, 0] - floats.numpy()).tolist()
         if np.mean(errors) > MOST_TOKEN_ERROR:
             raise ModelError(f"int8 and float differ by {np.mean(errors):.2f} nats a token")

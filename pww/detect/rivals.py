@@ -1,0 +1,69 @@
+"""What else a candidate might have been, and when that explains the audio better."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from pww.model.calibration import TextScore
+from pww.phones import phone_distance, spoken
+from pww.text.phrase import Phrase
+from pww.text.rivals import opposites_of, rivals_of
+
+# Of the other phrases that are listened for, this many of the nearest are rivals too.
+MOST_CONFIGURED = 3
+# The rest are in bits. Another command must lose clearly, since the wrong one is worse than none.
+COMMAND_MARGIN, CONFIGURED_MARGIN, PART_MARGIN, NEIGHBOUR_MARGIN = -1, 2, 7, 7
+# The user chose the phrase, so this share of a neighbour's lead for being commoner is taken off.
+NEIGHBOUR_PRIOR = 0.4
+PHONE_WEIGHT = 0.7
+# Every phone lowers a score by about this, so a longer text gets it back.
+PHONE_CREDIT = 2
+MOST_PHONE_LEAD = 20
+
+
+class Evidence(NamedTuple):
+    """What both judges make of one text."""
+
+    text: TextScore
+    phone_score: float
+    phones: int
+
+
+class Rival(NamedTuple):
+    text: str
+    margin: float = NEIGHBOUR_MARGIN  # by which it must lead the phrase to win
+    prior_share: float = NEIGHBOUR_PRIOR
+
+    def lead(self, own: Evidence, phrase: Evidence) -> float:
+        by_text = own.text.log_prob - phrase.text.log_prob
+        by_prior = self.prior_share * min(own.text.rarity - phrase.text.rarity, 0)
+        by_phones = (
+            own.phone_score - phrase.phone_score + PHONE_CREDIT * (own.phones - phrase.phones)
+        )
+        return (
+            by_text
+            + by_prior
+            + PHONE_WEIGHT * min(max(by_phones, -MOST_PHONE_LEAD), MOST_PHONE_LEAD)
+        )
+
+
+@lru_cache(1024)
+def commands_of(phrase: Phrase) -> list[Rival]:
+    """Its opposites, and other numbers."""
+    return [Rival(text, COMMAND_MARGIN, 0) for text in opposites_of(phrase)]
+
+
+@lru_cache(1024)
+def neighbours_of(phrase: Phrase, configured: tuple[Phrase, ...]) -> list[Rival]:
+    """The nearest of the `configured` phrases, near words, and its own parts."""
+    own = spoken(phrase.pronunciations[0])
+    distances = (
+        (phone_distance(own, spoken(other.pronunciations[0])), other.spellings[0])
+        for other in configured
+        if other.language == phrase.language and not other.phones
+    )
+    near = [text for edits, text in sorted(distances) if 0 < edits <= len(own) / 2]
+    found = {text: Rival(text, CONFIGURED_MARGIN) for text in near[:MOST_CONFIGURED]}
+    for text in rivals_of(phrase):
+        is_part = text.casefold() in phrase.spellings[0].casefold()
+        found.setdefault(text, Rival(text, PART_MARGIN, 0) if is_part else Rival(text))
+    return [rival for text, rival in found.items() if text not in opposites_of(phrase)]
