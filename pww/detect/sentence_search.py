@@ -33,23 +33,23 @@ FRAMES_A_TOKEN = 4  # The fastest that anyone speaks, which ends a free path tha
 # Scores are natural log probabilities. A path is dropped this far below each kind of rival.
 BELOW_BEAM, BELOW_ENDED, BELOW_FREE = 12, 14, 35
 PHONE_WEIGHT = 0.6
+PHONE_BONUS = 0.8  # Even a right phone costs about this, which would favour the shorter text.
 
 # The rule for refusing was set on synthetic home sentences and held-out speech, in noise and rooms.
-# A sentence may score this far below the free transcript, which misspells and mishears,
-MOST_GAP, GAP_A_PHONE, GAP_A_DIFFERENCE, GAP_A_RARE_TOKEN, GAP_AN_UNMATCHED_PHONE = (
-    7,
-    0.15,
-    3,
-    2.5,
-    -2,
-)
-MOST_RARE_TOKENS = 4
-# but hardly at all if that is another number, the opposite, or the sentence with a word added.
-MOST_GAP_TO_OTHER_MEANING = 1
+# A sentence may score this far below the free transcript, which misspells and mishears.
+MOST_GAP = 6
+GAP_A_PHONE = 0.3
+GAP_A_DIFFERENCE = 3  # after the first: many mean that the audio is poor
+GAP_A_RARE_TOKEN, MOST_RARE_TOKENS = 2.5, 4  # for invented names
+GAP_AN_UNMATCHED_PHONE = -1.5
+# It may hardly do so if that is another number, the opposite, or has a word more or less.
+MOST_GAP_TO_OTHER_MEANING = 2
+LEAST_MISSED_WORD = 15  # the phones' evidence that outvotes a decoder which has ended
 # It must lead any sentence that does something else, and by less one that is only worded otherwise.
-LEAST_MARGIN, LEAST_MARGIN_IN_WORDING = 1.5, 0.2
-# And it must fit by itself, for each phone, since in noise the free transcript is no rival.
+LEAST_MARGIN, LEAST_MARGIN_IN_WORDING = 1, 0.2
+# It must also fit by itself, for each phone, since in noise the free transcript is no rival.
 WORST_TEXT_SCORE, WORST_TEXT_SCORE_A_PHONE, WORST_PHONE_SCORE = -10, -0.6, -3
+SURE_TEXT_SCORE = -2.5
 
 
 class Hypothesis(NamedTuple):
@@ -62,7 +62,7 @@ class Hypothesis(NamedTuple):
 
     @property
     def score(self) -> float:
-        return self.text_score + PHONE_WEIGHT * self.phone_score
+        return self.text_score + PHONE_WEIGHT * (self.phone_score + PHONE_BONUS * self.phones)
 
 
 class Verdict(NamedTuple):
@@ -92,12 +92,14 @@ def recognise(grammar: Grammar, samples: NDArray[np.int16], phrase: str, clear: 
 
 
 def _was_said(best: Hypothesis, free: Hypothesis, language: str) -> bool:
+    changes = differences(best.text, free.text, language)
+    if not changes and best.text_score > SURE_TEXT_SCORE:
+        return True  # Phones that are left over are someone else's.
     if (
         best.text_score < WORST_TEXT_SCORE + WORST_TEXT_SCORE_A_PHONE * best.phones
         or best.phone_score < WORST_PHONE_SCORE * best.phones
     ):
         return False
-    changes = differences(best.text, free.text, language)
     if changes_meaning(changes, language) or (free.can_go_on and _is_cut_short(free, best)):
         # The decoder alone decides: the phones of fifteen and fifty are too alike.
         return max(free.text_score - best.text_score, free.score - best.score) <= (
@@ -115,8 +117,8 @@ def _was_said(best: Hypothesis, free: Hypothesis, language: str) -> bool:
 
 
 def _is_cut_short(free: Hypothesis, best: Hypothesis) -> bool:
-    """The phones agree with the decoder that the speech ended early."""
-    return len(free.text) < len(best.text) and free.phone_score > best.phone_score
+    is_shorter = free.phones < best.phones
+    return is_shorter and best.phone_score - free.phone_score < LEAST_MISSED_WORD
 
 
 def _leads(best: Hypothesis, others: Sequence[Hypothesis], language: str) -> bool:
