@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from pww.cli._common import EXISTING, NEW_FILE, require
-from pww.tools.bench.measure import measure
+from pww.tools.bench.measure import confusions, measure
 from pww.tools.bench.plot import plot
 from pww.tools.bench.rivals import RIVALS
 from pww.tools.bench.streams import STANDARD, Material
 from pww.tools.bench.systems import Pww, System
-from pww.tools.bench.tables import tables
+from pww.tools.bench.tables import confusion_table, tables
 
 
 @click.command()
@@ -33,7 +33,16 @@ from pww.tools.bench.tables import tables
 @click.option(
     "--conditions",
     is_flag=True,
-    help="Also try clean, 0 dB, reverberant, music, babble and 8 kHz audio.",
+    help="Also try a room, a talker, fast speech, music, no noise, 0 dB, babble and 8 kHz.",
+)
+@click.option("--rooms", type=EXISTING, help="Measured responses, in place of simulated rooms.")
+@click.option(
+    "--near",
+    "pairs",
+    nargs=2,
+    multiple=True,
+    metavar="SAID SET",
+    help="Count how often the recordings of SAID fire the phrase SET. Repeatable.",
 )
 @click.option(
     "--rival",
@@ -68,6 +77,8 @@ def command(
     orders: Path | None,
     music: Path | None,
     conditions: bool,
+    rooms: Path | None,
+    pairs: tuple[tuple[str, str], ...],
     rivals: tuple[str, ...],
     clips: int | None,
     hours: float | None,
@@ -81,7 +92,7 @@ def command(
     if any((name == "rhino") != bool(orders) for name in rivals):
         raise click.UsageError("--orders has one rival, rhino, which needs it.")
     if orders:
-        if music or conditions or hours or model or picture:
+        if music or conditions or rooms or pairs or hours or model or picture:
             raise click.UsageError("--orders goes only with --rival and --clips.")
         from pww.tools.bench.sentences import Engine, Rhino, bench_sentences
 
@@ -101,7 +112,9 @@ def command(
         ]
     if picture and (picture.suffix.lower() not in (".png", ".svg") or not picture.parent.is_dir()):
         raise click.UsageError("--plot needs a .png or .svg file in a folder that exists.")
-    material = Material(phrases, background, noise, music, clips, hours)
+    material = Material(phrases, background, noise, music, clips, hours, rooms)
+    if unknown := [said for said, _ in pairs if said not in material.phrases]:
+        raise click.UsageError(f"--near: --phrases has no recordings of {unknown[0]!r}.")
     if material.unreadable:
         click.echo(f"Left out {material.unreadable} unreadable files.", err=True)
     names, stream = list(material.phrases), material.background_stream()
@@ -114,5 +127,8 @@ def command(
             click.echo(f"{system.name} has a model for none of these phrases.", err=True)
     background_hours = stream.seconds / 3600
     click.echo(tables(results, names, chosen, background_hours))
+    if pairs:
+        shares = {system.name: confusions(system, material, [*pairs]) for system in systems[:2]}
+        click.echo(f"\n{confusion_table(shares, [*pairs])}")
     if picture:
         plot(results, names, background_hours, picture)

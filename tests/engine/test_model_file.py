@@ -100,8 +100,8 @@ def test_any_arrays_are_refused_or_run(tmp_path_factory, at, junk):
 
 
 def test_a_damaged_or_missing_verifier_is_refused_at_once(tmp_path):
-    with pytest.raises(pww.ModelError, match="cannot read"):
-        Verifier(tmp_path / "verifier.onnx").check() 
+    with pytest.raises(pww.ModelError, match="cannot be read"):
+        Verifier(tmp_path / "verifier.onnx").check()
     data = bytearray(DEFAULT_VERIFIER.read_bytes())
     data[5_000_000] ^= 1
     (tmp_path / "verifier.onnx").write_bytes(data)

@@ -75,8 +75,9 @@ def test_the_command_prints_tables_and_draws_a_plot(folders, tmp_path):
     for package in ("matplotlib", "pocketsphinx"):
         pytest.importorskip(package, reason="needs the `bench` extra")
     options = [f"--{name}={path}" for name, path in folders.items()]
+    near = ["--near", "smart mirror", "mirror", "--near", "smart mirror", "purple zebra"]
     result = CliRunner().invoke(
-        pww, ["bench", *options, "--conditions", f"--plot={tmp_path}/a.png"]
+        pww, ["bench", *options, "--conditions", *near, f"--plot={tmp_path}/a.png"]
     )
     assert result.exit_code == 0, result.output
     assert "Left out 1 unreadable" in result.stderr
@@ -85,5 +86,7 @@ def test_the_command_prints_tables_and_draws_a_plot(folders, tmp_path):
     assert float(missed) <= 20
     assert float(cpu) > 0
     assert float(delay) > 0
-    assert "8 kHz" in result.stdout
+    assert "talker" in result.stdout
+    *_, fired, not_fired, _ = result.stdout.splitlines()[-2].strip("|").split("|")
+    assert float(fired.strip(" %")) > float(not_fired.strip(" %")) == 0
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,113 @@
+"""The text judge, its rivals, and the bundle that ties it to the thresholds."""
+
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pww
+from pww.audio import read_audio
+from pww.detect.recogniser import DEFAULT_JUDGE, Recogniser, shared_recogniser
+from pww.model.weights import load_model
+
+
+def fired(phrase, samples, **options):
+    detector = pww.Detector(phrase, **options)
+    return len(detector.process(samples) + detector.flush())
+
+
+def say(text, tmp_path):
+    if not shutil.which("flite"):
+        pytest.skip("needs flite")
+    subprocess.run(["flite", "-voice", "rms", "-t", text, "-o", tmp_path / "a.wav"], check=True)
+    return np.pad(read_audio(tmp_path / "a.wav"), 8000)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "other"),
+    [
+        ("lock the door", "unlock the door"),
+        ("unlock the door", "lock the door"),
+        ("start the music", "stop the music"),
+        ("stop the music", "start the music"),
+        ("mute the sound", "unmute the sound"),
+        ("wait fifty minutes", "wait thirty minutes"),
+        ("hey mycroft", "hey microsoft"),
+    ],
+)
+def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, other):
+    own, others = (read_audio(clips / f"near/{t.replace(' ', '-')}.opus") for t in (phrase, other))
+    assert (fired(phrase, own), fired(phrase, others)) == (3, 0)
+
+
+@pytest.mark.parametrize(("phrase", "said"), [("smart mirror", "smart-meter"), ("computer", "commuter")])
+def test_a_neighbour_does_not_fire(clips, phrase, said):
+    assert fired(phrase, read_audio(clips / f"near/{said}.opus")) == 0
+
+
+def test_a_phrase_with_phones_is_told_from_its_opposite_too(tmp_path):
+    phrase = pww.Phrase("lock the gate", "L AA K . DH AH . G EY T", sensitivity=1)
+    assert fired(phrase, say("lock the gate", tmp_path)) == 1
+    assert fired(phrase, say("unlock the gate", tmp_path)) == 0
+
+
+def test_a_label_for_other_phones_is_not_judged_by_its_text(tmp_path):
+    phrase = pww.Phrase("number one", "P ER P AH L . Z IY B R AH")
+    assert fired(phrase, say("purple zebra", tmp_path)) == 1
+
+
+def test_texts_score_alike_in_one_tree_and_apart(tmp_path):
+    judge, samples = shared_recogniser(), say("open the window", tmp_path)[6000:-6000]
+    texts = [judge.vocabulary.encode(t) for t in ("open the window", "open the widow", "open")]
+    together = judge.encode(samples, "en").score(texts)
+    decoding = judge.encode(samples, "en")
+    for text, expected in zip(texts, together, strict=True):
+        assert decoding.score([text])[0] == pytest.approx(expected, abs=0.7)
+    assert decoding.likeliest_text(8).lower() == "open the window"
+
+
+@pytest.mark.parametrize("text", ["zorblax wouldn't", "küchenlicht", "señor 2048", "電気をつけて"])
+def test_the_vocabulary_splits_words_as_whisper_does(text):
+    tokenizers = pytest.importorskip("tokenizers", reason="needs the `transcribe` extra")
+    try:
+        theirs = tokenizers.Tokenizer.from_pretrained("openai/whisper-base")
+    except OSError:
+        pytest.skip("needs Whisper's tokenizer from Hugging Face")
+    vocabulary = shared_recogniser().vocabulary
+    tokens = [vocabulary.tokens[at] for at in vocabulary.encode(text)]
+    written = b"".join(tokens).decode()
+    assert written.lower() == f" {text}"
+    assert list(map(len, tokens)) == list(map(len, theirs.encode(written, add_special_tokens=False).tokens))
+
+
+def saved(tmp_path, **changes):
+    model = load_model()
+    changed = replace(model, calibration=replace(model.calibration, **changes))
+    (tmp_path / "model.pww").write_bytes(changed.to_bytes())
+    return tmp_path / "model.pww"
+
+
+def test_networks_that_were_not_fitted_together_are_refused(tmp_path):
+    with pytest.raises(pww.ModelError, match="another verifier"):
+        pww.Detector("sakura", model=saved(tmp_path, verifier_id="0" * 12))
+    other = saved(tmp_path, text=replace(load_model().calibration.text, judge_id="0"))
+    with pytest.raises(pww.ModelError, match="another text judge"):
+        pww.Detector("sakura", model=other)
+    assert pww.Detector("sakura", model=other, verify=False).model_id != load_model().id
+
+
+def test_a_model_file_that_names_no_judges_still_hears(tmp_path):
+    model = saved(tmp_path, verifier_id=None, text=None)
+    assert b"verifier_id" not in model.read_bytes()
+    assert fired("purple zebra", say("purple zebra", tmp_path), model=model) == 1
+
+
+def test_damaged_weights_are_refused(tmp_path):
+    shutil.copy(DEFAULT_JUDGE / "encoder.onnx", tmp_path)
+    weights = bytearray((DEFAULT_JUDGE / "encoder.weights").read_bytes())
+    weights[5_000_000] ^= 1
+    (tmp_path / "encoder.weights").write_bytes(weights)
+    with pytest.raises(pww.ModelError, match="damaged"):
+        Recogniser(tmp_path).load()
