@@ -42,14 +42,7 @@ def rivals_of(phrase: Phrase) -> tuple[str, ...]:
     They are its opposites, other numbers, near words, and itself less its first or last word.
     None sounds the same as the phrase. A phrase with no `spellings` has none.
     """
-    if not phrase.spellings:
-        return ()
-    typed = _words_of(phrase)
-    ends = _written(phrase, [typed[1:], typed[:-1]] if len(typed) > 1 else [], 2)
-    meant = opposites_of(phrase)
-    near = _written(phrase, _with_near_words(typed, phrase.language), MOST_RIVALS)
-    first = [text for text in dict.fromkeys([*meant, *near]) if text not in ends]
-    return (*first[: MOST_RIVALS - len(ends)], *ends)
+    return tuple(_rivals(phrase))
 
 
 def opposites_of(phrase: Phrase) -> tuple[str, ...]:
@@ -57,8 +50,8 @@ def opposites_of(phrase: Phrase) -> tuple[str, ...]:
     return tuple(_commands(phrase))
 
 
-def opposites_at_risk(phrase: Phrase, judged: bool) -> list[str]:
-    """Those of `opposites_of` that may fire the phrase, with or without the judge of text."""
+def rivals_at_risk(phrase: Phrase, judged: bool) -> list[str]:
+    """Those of `rivals_of` that may fire the phrase, with or without the judge of text."""
     own = [spoken(phones) for phones in phrase.pronunciations]
 
     def is_risk(other: Pronunciation) -> bool:
@@ -67,7 +60,7 @@ def opposites_at_risk(phrase: Phrase, judged: bool) -> list[str]:
         # The search finds a phrase anywhere inside longer speech.
         return any(phone_distance(p, other, overhang=0) <= _SEARCH_REACH * len(p) for p in own)
 
-    return [text for text, phones in _commands(phrase).items() if is_risk(phones)]
+    return [text for text, phones in _rivals(phrase).items() if is_risk(phones)]
 
 
 def soundalikes(phrase: Phrase, count: int = 8) -> list[str]:
@@ -87,6 +80,15 @@ def _words_of(phrase: Phrase) -> _Words:
     if phrase.language == JAPANESE:
         return words(phrase.text, JAPANESE)
     return written_words(phrase.text)
+
+
+def _rivals(phrase: Phrase) -> _Texts:
+    if not phrase.spellings:
+        return {}
+    typed = _words_of(phrase)
+    ends = _written(phrase, [typed[1:], typed[:-1]] if len(typed) > 1 else [], 2)
+    near = _written(phrase, _with_near_words(typed, phrase.language), MOST_RIVALS)
+    return dict(islice((_commands(phrase) | near).items(), MOST_RIVALS - len(ends))) | ends
 
 
 def _commands(phrase: Phrase) -> _Texts:

@@ -58,12 +58,12 @@ def _check_sentences(phrase: PhraseSettings, grammar: Grammar) -> None:
 def _check_phrase(phrase: Phrase, verify: bool) -> None:
     from pww.model.thresholds import thresholds_of
     from pww.model.weights import load_model
-    from pww.text.rivals import opposites_at_risk, rivals_of, soundalikes
+    from pww.text.rivals import opposites_of, rivals_at_risk, rivals_of, soundalikes
 
     thresholds = thresholds_of(phrase, verify)
     rate = thresholds.false_accepts_per_hour(phrase.sensitivity)
     judged = verify and load_model().calibration.text is not None
-    risks = opposites_at_risk(phrase, judged)
+    risks = rivals_at_risk(phrase, judged)
 
     click.echo("Pronunciations:")
     for phones in phrase.pronunciations:
@@ -77,7 +77,8 @@ def _check_phrase(phrase: Phrase, verify: bool) -> None:
         click.echo(f"Checked against: {', '.join(apart)}")
     if risks:
         click.echo(f"May be fired by: {', '.join(risks)}")
-    click.echo(f"Advice: {' '.join(_advice(phrase, thresholds.is_risky, risks, judged))}")
+    opposites = [text for text in risks if text in opposites_of(phrase)]
+    click.echo(f"Advice: {' '.join(_advice(phrase, thresholds.is_risky, opposites, judged))}")
 
 
 def _roughly(per_hour: float) -> str:
@@ -88,11 +89,11 @@ def _roughly(per_hour: float) -> str:
     return f"about {float(f'{per_hour:.1g}'):.0f} an hour"
 
 
-def _advice(phrase: Phrase, is_everyday: bool, risks: list[str], judged: bool) -> list[str]:
+def _advice(phrase: Phrase, is_everyday: bool, opposites: list[str], judged: bool) -> list[str]:
     advice = [f"{phrase.warning}."] if phrase.warning else []
-    if risks:
+    if opposites:
         cure = "choose words that differ more" if judged else "turn `verify` on"
-        advice.append(f"Saying {risks[0]!r} may fire it: {cure}, or at least listen for both.")
+        advice.append(f"Saying {opposites[0]!r} may fire it: {cure}, or at least listen for both.")
     if len(spoken(phrase.pronunciations[0])) < COMFORTABLE_PHONES:
         advice.append(
             "It is short, so it is easily missed or mistaken: put a word such as 'hey' first."

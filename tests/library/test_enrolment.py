@@ -127,6 +127,12 @@ def test_check_calls_no_phrase_good_that_its_opposite_may_fire(tmp_path, argumen
     assert "good phrase" not in shown
 
 
+def test_check_names_the_rivals_that_the_judge_compares(tmp_path):
+    shown = pwwd(tmp_path, "check", "disarm the system").stdout
+    assert "Checked against: arm the system" in shown
+    assert "A good phrase" in shown
+
+
 def test_enrolment_keeps_the_language_and_its_sounds(takes, tmp_path):
     for number, samples in enumerate(takes("alexa", 4)):
         soundfile.write(tmp_path / f"{number}.wav", samples, 16_000)
