@@ -54,7 +54,8 @@ def distinct(pronunciations: list[Pronunciation]) -> list[Pronunciation]:
     """One of each sound, in order, in the form that allows the most pauses."""
     forms: dict[Pronunciation, Pronunciation] = {}
     for phones in pronunciations:
-        forms[spoken(phones)] = max(forms.get(spoken(phones), ()), phones, key=len)
+        sound = spoken(phones)
+        forms[sound] = max(forms.get(sound, ()), phones, key=len)
     return list(forms.values())
 
 

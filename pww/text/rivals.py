@@ -51,16 +51,17 @@ def opposites_of(phrase: Phrase) -> tuple[str, ...]:
 
 
 def rivals_at_risk(phrase: Phrase, judged: bool) -> list[str]:
-    """Those of `rivals_of` that may fire the phrase, with or without the judge of text."""
+    """Those of `rivals_of` that may fire it, with or without the judge of text, nearest first."""
     own = [spoken(phones) for phones in phrase.pronunciations]
 
-    def is_risk(other: Pronunciation) -> bool:
+    def distance(other: Pronunciation) -> float:
         if judged:
-            return phone_distance(own[0], other) <= _TOO_NEAR_TO_JUDGE
+            return phone_distance(own[0], other) / _TOO_NEAR_TO_JUDGE
         # The search finds a phrase anywhere inside longer speech.
-        return any(phone_distance(p, other, overhang=0) <= _SEARCH_REACH * len(p) for p in own)
+        return min(phone_distance(p, other, overhang=0) / (_SEARCH_REACH * len(p)) for p in own)
 
-    return [text for text, phones in _rivals(phrase).items() if is_risk(phones)]
+    distances = {text: distance(phones) for text, phones in _rivals(phrase).items()}
+    return sorted((text for text in distances if distances[text] <= 1), key=distances.__getitem__)
 
 
 def soundalikes(phrase: Phrase, count: int = 8) -> list[str]:

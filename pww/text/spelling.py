@@ -47,11 +47,12 @@ class SpellingModel:
         for letter in [*reversed(letters), ""]:
             longer, limit = [], math.inf
             for cost, phones, context in beam:
-                for step, sound, following in self._steps(context, letter):
-                    if cost + step > limit:
+                shared, steps = self._steps(context, letter)
+                for step, sound, following in steps:
+                    if (total := cost + shared + step) > limit:
                         break
-                    limit = min(limit, cost + step + _BEAM_NATS * STEPS_PER_NAT)
-                    longer.append((cost + step, sound + phones, following))
+                    limit = min(limit, total + _BEAM_NATS * STEPS_PER_NAT)
+                    longer.append((total, sound + phones, following))
             beam = [path for path in sorted(longer)[:_BEAM] if path[0] <= limit]
 
         cheapest = beam[0][0]
@@ -64,24 +65,24 @@ class SpellingModel:
             for phones in sorted(shares, key=shares.__getitem__, reverse=True)
         }
 
-    def _find_steps(self, context: _Context, letter: str) -> list[_Step]:
-        """Each graphone of the letter, the cheapest first."""
+    def _find_steps(self, context: _Context, letter: str) -> tuple[int, list[_Step]]:
+        """A cost that they all share, and each graphone of the letter, the cheapest first."""
         node, shorter = context[0], context[1:]
-        backoff = self._backoffs[node]
-        steps = {
-            sound: (cost + backoff, sound, following)
-            for cost, sound, following in (self._steps(shorter, letter) if shorter else ())
-        }
+        shared, backed_off = self._steps(shorter, letter) if shorter else (0, [])
+        shared += self._backoffs[node]
         block, within = divmod(node, _BLOCK)
         first = self._first_child_in_block[block] + sum(self._children[node - within : node])
         end = first + self._children[node]
         first = bisect_left(self._tokens, bisect_left(self._letters, letter), first, end)
         end = bisect_left(self._tokens, bisect_right(self._letters, letter), first, end)
+        if first == end:
+            return shared, backed_off
+        steps = {step[1]: step for step in backed_off}
         for child in range(first, end):
             sound = self._phones[self._tokens[child]]
             following = steps[sound][2] if shorter else (_ROOT,)
-            steps[sound] = (self._costs[child], sound, (child, *following))
-        return sorted(steps.values())
+            steps[sound] = (self._costs[child] - shared, sound, (child, *following))
+        return shared, sorted(steps.values())
 
 
 @cache

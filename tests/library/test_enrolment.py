@@ -123,7 +123,7 @@ def test_check_gives_advice(tmp_path, phrase, advice):
 )
 def test_check_calls_no_phrase_good_that_its_opposite_may_fire(tmp_path, arguments, opposite):
     shown = pwwd(tmp_path, "check", "--no-verify", *arguments).stdout
-    assert f"May be fired by: {opposite}" in shown
+    assert f"Saying {opposite!r} may fire it" in shown
     assert "good phrase" not in shown
 
 
