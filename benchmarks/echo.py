@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.tools.acoustics import reverberate, simulated_room, with_peak, without_hush
+from pww.audio.acoustics import reverberate, simulated_room, with_peak, without_hush
 from pww.tools.bench.streams import Samples
 from tests.daemon.running import Running, write_config
 from tests.sound_server import SoundServer

@@ -22,17 +22,17 @@ import numpy as np
 
 from pww import Detector, Phrase, PhraseError
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.phones import VOWELS
-from pww.text.japanese import TO_HIRAGANA
-from pww.text.languages import ENGLISH, JAPANESE, LANGUAGES
-from pww.text.normalise import words
-from pww.tools.acoustics import (
+from pww.audio.acoustics import (
     BENCHMARK_PEAK,
     BENCHMARK_SNR_DB,
     add_noise,
     random_stretch,
     with_peak,
 )
+from pww.phones import VOWELS
+from pww.text.japanese import TO_HIRAGANA
+from pww.text.languages import ENGLISH, JAPANESE, LANGUAGES
+from pww.text.normalise import words
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SYLLABLES = range(3, 7)

@@ -20,7 +20,7 @@ import soundfile
 
 from benchmarks.processes import cpu_seconds, megabytes, with_children
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.tools.acoustics import BENCHMARK_PEAK, coloured_noise, with_peak
+from pww.audio.acoustics import BENCHMARK_PEAK, coloured_noise, with_peak
 from pww.tools.bench.streams import Samples
 from pww.tools.sphinx_aligner import SphinxAligner
 from tests.daemon.running import Running

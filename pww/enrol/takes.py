@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE, stream_audio
+from pww.audio.acoustics import BENCHMARK_PEAK, add_noise, coloured_noise, with_peak
 from pww.detect.verifier import shared_verifier
 from pww.engine import FRAME
 from pww.engine.stream import engine_logits
@@ -18,7 +19,6 @@ from pww.model.native import native_model
 from pww.model.weights import load_model
 from pww.outputs import FRAME_HEAD
 from pww.phones import PHONES, Pronunciation
-from pww.tools.acoustics import BENCHMARK_PEAK, add_noise, coloured_noise, with_peak
 
 LONGEST_FILE_SECONDS, LONGEST_PHRASE_SECONDS, LONGEST_WAIT_SECONDS = 20, 5, 8
 QUIETEST_DB, LEAST_RISE_DB = -62, 9

@@ -7,7 +7,7 @@ import pytest
 import soxr
 
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.tools.acoustics import reverberate, simulated_room
+from pww.audio.acoustics import reverberate, simulated_room
 from pwwd.config import PhraseSettings, Settings
 from pwwd.pipeline.events import Audio, Wake
 from pwwd.pipeline.pipeline import Pipeline

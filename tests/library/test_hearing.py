@@ -5,7 +5,7 @@ import pytest
 
 import pww
 from pww.audio import read_audio
-from pww.tools.acoustics import add_noise, with_peak
+from pww.audio.acoustics import add_noise, with_peak
 
 SECOND = 16_000
 BOTH_MODES = pytest.mark.parametrize("verify", [False, True])

@@ -42,7 +42,9 @@ def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, othe
     assert (fired(phrase, own), fired(phrase, others)) == (3, 0)
 
 
-@pytest.mark.parametrize(("phrase", "said"), [("smart mirror", "smart-meter"), ("computer", "commuter")])
+@pytest.mark.parametrize(
+    ("phrase", "said"), [("smart mirror", "smart-meter"), ("computer", "commuter")]
+)
 def test_a_neighbour_does_not_fire(clips, phrase, said):
     assert fired(phrase, read_audio(clips / f"near/{said}.opus")) == 0
 
@@ -79,7 +81,9 @@ def test_the_vocabulary_splits_words_as_whisper_does(text):
     tokens = [vocabulary.tokens[at] for at in vocabulary.encode(text)]
     written = b"".join(tokens).decode()
     assert written.lower() == f" {text}"
-    assert list(map(len, tokens)) == list(map(len, theirs.encode(written, add_special_tokens=False).tokens))
+    assert list(map(len, tokens)) == list(
+        map(len, theirs.encode(written, add_special_tokens=False).tokens)
+    )
 
 
 def saved(tmp_path, **changes):

@@ -15,11 +15,7 @@ from ruamel.yaml import YAML
 from tqdm import tqdm
 
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.detect.sentence_search import load_networks
-from pww.detect.sentences import SentenceDetector
-from pww.errors import AudioError, PwwError
-from pww.text.grammar import Lists
-from pww.tools.acoustics import (
+from pww.audio.acoustics import (
     BENCHMARK_PEAK,
     add_noise,
     loudest_frame,
@@ -27,6 +23,10 @@ from pww.tools.acoustics import (
     with_peak,
     without_hush,
 )
+from pww.detect.sentence_search import load_networks
+from pww.detect.sentences import SentenceDetector
+from pww.errors import AudioError, PwwError
+from pww.text.grammar import Lists
 from pww.tools.bench.streams import Samples
 from pww.tools.bench.tables import _table
 from pww.tools.recordings import Recording, read_recordings

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.errors import AudioError, PwwError
-from pww.tools.acoustics import (
+from pww.audio.acoustics import (
     BENCHMARK_PEAK,
     BENCHMARK_SNR_DB,
     Signal,
@@ -25,6 +24,7 @@ from pww.tools.acoustics import (
     simulated_room,
     with_peak,
 )
+from pww.errors import AudioError, PwwError
 from pww.tools.recordings import Recording, read_recordings
 
 Samples = NDArray[np.int16]

@@ -5,7 +5,7 @@ import soxr
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE
-from pww.tools.acoustics import (
+from pww.audio.acoustics import (
     Signal,
     add_noise,
     coloured_noise,

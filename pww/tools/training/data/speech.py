@@ -13,10 +13,10 @@ import soxr
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE
+from pww.audio.acoustics import FADE, quicken
 from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.phones import BLANK, PHONES, VOWELS
-from pww.tools.acoustics import FADE, quicken
 from pww.tools.training.data.corpus import ALIGNMENT_STEP, Alignment, Corpus
 
 # No speaker counts for more than about 25 minutes of speech.

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from pww.audio import SAMPLE_RATE
+from pww.audio.acoustics import without_hush
 from pww.detect.whisper_features import whisper_features
-from pww.tools.acoustics import without_hush
 from pww.tools.training.data.corpus import Clip, Corpus
 from pww.tools.training.networks.whisper import PRETRAINED
 

@@ -13,11 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE
-from pww.engine import FRAME
-from pww.errors import PwwError
-from pww.text.lexicon import in_dictionary
-from pww.text.normalise import words
-from pww.tools.acoustics import (
+from pww.audio.acoustics import (
     BENCHMARK_PEAK,
     BENCHMARK_SNR_DB,
     Signal,
@@ -26,6 +22,10 @@ from pww.tools.acoustics import (
     with_peak,
     without_hush,
 )
+from pww.engine import FRAME
+from pww.errors import PwwError
+from pww.text.lexicon import in_dictionary
+from pww.text.normalise import words
 from pww.tools.training.data.augment import Augmenter
 from pww.tools.training.data.corpus import Alignment, Clip, Corpus
 from pww.tools.training.data.speech import Speech, cut_words, draw_out, hurry

@@ -1,4 +1,4 @@
-"""Noise, rooms and telephones, for both training and the benchmark."""
+"""Noise, rooms and changes of pace, for enrolment, training and the benchmark."""
 
 import numpy as np
 from numpy.typing import NDArray
