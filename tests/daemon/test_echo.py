@@ -67,7 +67,7 @@ def test_a_person_is_heard_under_speakers_20_db_louder(talk, phrase_audio):
 @pytest.mark.parametrize("change", ["drift", "delay", "volume", "speakers", "sleep"])
 def test_it_follows_a_change(talk, change):
     played, asleep = talk.copy(), range(40, 48) if change == "sleep" else range(0)
-    played[asleep.start * BLOCK : asleep.stop * BLOCK] = 0
+    played[max(asleep.start - 1, 0) * BLOCK : asleep.stop * BLOCK] = 0
     heard = echo_of(played, ppm=100 * (change == "drift"))
     later = {
         "delay": echo_of(talk, delay=0.45),
@@ -90,6 +90,12 @@ def test_the_speakers_phrase_never_fires_even_as_the_first_sound(speech, delay):
     heard = np.pad(played, (at(delay), 0))[: len(played)]
     assert len(listen(heard, 0 * played)[2]) == 1
     assert listen(heard, played)[2] == []
+
+
+def test_a_phrase_whose_reference_was_lost_does_not_fire(talk, speech):
+    played = np.concatenate([talk[: at(2)], read_audio(speech), talk[: at(1)]])
+    assert len(listen(played, 0 * played)[2]) == 1
+    assert listen(played, played, asleep=range(6, 100))[2] == []
 
 
 def test_with_headphones_the_audio_is_untouched(talk, phrase_audio):

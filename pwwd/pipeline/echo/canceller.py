@@ -20,9 +20,10 @@ KEPT = 12 * SAMPLE_RATE
 SILENT = 4  # No louder than dither.
 # A reference that falls this far behind the microphone has stopped, as its output sleeps.
 STALL = SAMPLE_RATE // 5
+LOST = 4 * SAMPLE_RATE  # If it stops in mid-sound, the speakers may go on for this long.
 # The alignment is measured often while an echo is new or lost, and then more and more seldom.
 OFTEN, SELDOM = SAMPLE_RATE // 4, SAMPLE_RATE
-WORKING_DB = 6
+WORKING_DB, LEARNT_DB = 6, 20
 # The filter learns slowly, so it goes over all of a new echo again, at these ages.
 REVISIONS = tuple(seconds * SAMPLE_RATE for seconds in (1, 2, 3, 5, 8))
 VOLUME_WINDOW = SAMPLE_RATE // 5
@@ -59,7 +60,7 @@ class EchoCanceller:
         self._heard, self._played = Track(1), Track(2)
         self._arrived = 0.0  # The microphone's samples, with those that earlier stages hold.
         self._shortfall = 0.0
-        self._stalled = True
+        self._stalled, self._ends_in_sound = True, False
         self._last_sound = -math.inf  # The reference's position.
         self._done = self._measured = self._echo_began = self._learnt_by = 0  # The microphone's.
         self._interval, self._working = OFTEN, False
@@ -95,12 +96,17 @@ class EchoCanceller:
         self._shortfall += seconds * SAMPLE_RATE - len(reference)
         if self._stalled:
             self._add_silence()
-        self._played.add(reference)
-        if len(reference) and max(reference.max(), -int(reference.min())) > SILENT:
-            self._last_sound = self._played.end
+        if len(reference):
+            self._played.add(reference)
+            if max(reference.max(), -int(reference.min())) > SILENT:
+                self._last_sound = self._played.end
+            self._ends_in_sound = bool(np.abs(reference[-FRAME:]).max() > SILENT)
         self._stalled = self._shortfall > STALL or (self._stalled and not len(reference))
         if self._stalled:
             self._add_silence()
+            # An output falls silent before it sleeps, so this reference is late or lost.
+            if self._ends_in_sound and self._played.end - self._last_sound < LOST:
+                self._unreferenced = self._arrived
 
     def process(self, samples: Samples) -> Samples:
         """Takes the microphone's next samples, and gives those that are ready."""
@@ -116,7 +122,8 @@ class EchoCanceller:
             return samples
         if self._revisions and self._done - self._echo_began >= self._revisions[0]:
             del self._revisions[0]
-            self._relearn(self._done - self._echo_began)
+            if (self.removed_db or 0) < LEARNT_DB:
+                self._relearn(self._done - self._echo_began)
         # The reference may come after its echo. Then the microphone waits for it.
         referenced = self._played.end - self._alignment.offset(self._done) - len(_TAPS)
         ready = min(self._heard.end, max(int(referenced), self._heard.end - STALL))
@@ -136,6 +143,7 @@ class EchoCanceller:
     def change_output(self, seconds: float) -> None:
         """The reference will come from another output, whose next `seconds` were missed."""
         self._unreferenced = self._arrived + seconds * SAMPLE_RATE
+        self._ends_in_sound = False
 
     def is_referenced(self, ago: float) -> bool:
         """Whether the speakers' sound is known since `ago` seconds before the last audio out."""

@@ -14,7 +14,7 @@ def speakers_said(
 ) -> bool:
     """Searches the reference for a phrase that ended `ago` seconds before the last audio out."""
     if not canceller.is_referenced(ago + detection.duration):
-        return canceller.playing
+        return True
     length = LEAD_SECONDS + detection.duration
     sound, earliest, latest = canceller.source_of(ago, length, SLACK_SECONDS)
     if not sound.any():

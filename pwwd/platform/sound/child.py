@@ -20,7 +20,6 @@ from typing import NamedTuple, NoReturn
 from pwwd.platform.sound import portaudio, pulse
 from pwwd.platform.sound.chime import CHIME_RATE, chime
 from pwwd.platform.sound.devices import (
-    BACKLOG_SECONDS,
     FILLING_SECONDS,
     SERVER_DEFAULTS,
     Device,
@@ -70,23 +69,23 @@ class Reference:
     def __init__(self, server: pulse.Server, microphone: Device) -> None:
         self._server, self._microphone = server, microphone
         self._output: Output | None = None
-        self._stream: pulse.Stream | None = None
+        self.stream: pulse.Stream | None = None
 
     def follow_default(self) -> None:
         output = self._server.output(self._microphone)
-        if output == self._output and (not self._stream or self._stream.alive):
+        if output == self._output and (not self.stream or self.stream.alive):
             return
-        if self._stream:
-            self._stream.close()
+        if self.stream:
+            self.stream.close()
         try:
-            self._stream = self._server.record_monitor(output.monitor) if output.monitor else None
+            self.stream = self._server.record_monitor(output.monitor) if output.monitor else None
         except Unavailable:
-            self._stream, output = None, Output(why_not=f"{output.monitor} cannot be opened")
+            self.stream, output = None, Output(why_not=f"{output.monitor} cannot be opened")
         self._output = output
         _send(Kind.OUTPUT, json.dumps(output).encode())
 
     def read(self) -> bytes:
-        return self._stream.read() if self._stream else b""
+        return self.stream.read() if self.stream else b""
 
 
 def _all_devices(server: pulse.Server | None, channel: int | None = None) -> list[Device]:
@@ -142,8 +141,7 @@ def _from_server(
         os.read(timer, TIMER_BYTES)
         server.receive(wait=False)
         if time.monotonic() - slept_from >= FILLING_SECONDS:
-            time.sleep(BACKLOG_SECONDS)
-            server.receive(wait=False)
+            server.receive_backlog([stream, reference and reference.stream])
         while server.changed or not (audio := stream.read()):
             if not stream.alive:
                 return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 BLOCK_SECONDS = 0.02
 # A server whose socket has filled keeps the rest until its next cycle after that is emptied. So
-# after a wait of FILLING_SECONDS or more, the capture process reads twice, this far apart.
+# after a wait of FILLING_SECONDS or more, the capture process reads again, this much later.
 FILLING_SECONDS, BACKLOG_SECONDS = 0.08, 0.03
 # ALSA's names for "whatever the sound server picks", which may be the speakers' monitor.
 SERVER_DEFAULTS = ("default", "pulse", "pipewire")

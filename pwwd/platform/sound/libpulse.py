@@ -113,6 +113,7 @@ _FUNCTIONS = {
     "pa_stream_disconnect": "ip",
     "pa_stream_unref": "-p",
     "pa_stream_get_state": "ip",
+    "pa_stream_readable_size": "zp",
     "pa_stream_peek": "ippp",
     "pa_stream_drop": "ip",
     "pa_stream_write": "ippzpqi",

@@ -5,18 +5,21 @@ array's channels into ALSA's layout, and it moves the stream to another source w
 """
 
 import ctypes
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from ctypes import byref
 from functools import partial
 from typing import Any, NamedTuple
 
 from pwwd.platform.sound import libpulse
-from pwwd.platform.sound.devices import BLOCK_SECONDS, Device, Output, Unavailable
+from pwwd.platform.sound.devices import BACKLOG_SECONDS, BLOCK_SECONDS, Device, Output, Unavailable
 from pwwd.platform.sound.libpulse import DEFAULT, NO_INDEX, BufferAttr, ChannelMap, SampleSpec
 
 # The server resamples without buffering, where soxr would hold back 30 ms.
 RATE = 16_000
+MOST_BACKLOG_READS = 6
+SOCKET_SECONDS = 0.5  # A read that brings this much may have left more.
 MICROPHONE = PLAYBACK = b'media.name="Wake word"'
 # Older PipeWire ignores the flag that lets an output sleep, but obeys the property.
 REFERENCE = b'media.name="Echo reference" node.passive=true'
@@ -42,8 +45,14 @@ class _Source(NamedTuple):
 class Stream:
     """An open source or output."""
 
-    def __init__(self, pointer: int) -> None:
-        self._pa, self._pointer = libpulse.load(), pointer
+    def __init__(self, pointer: int, channels: int) -> None:
+        self._pa, self._pointer, self._channels = libpulse.load(), pointer, channels
+
+    @property
+    def seconds(self) -> float:
+        """Of what `read` would give."""
+        size = self._pa.pa_stream_readable_size(self._pointer) if self.alive else 0
+        return size / (2 * self._channels * RATE)
 
     @property
     def alive(self) -> bool:
@@ -122,7 +131,7 @@ class Server:
 
     def record(self, device: Device) -> Stream:
         channel_map = self._sources[device.name].channel_map
-        return self._ready(self._connect(device.name, channel_map, MICROPHONE))
+        return self._ready(self._connect(device.name, channel_map, MICROPHONE), device.channels)
 
     def record_monitor(self, name: str) -> Stream:
         """In stereo, since each speaker has an echo of its own. It lets the output sleep."""
@@ -130,10 +139,10 @@ class Server:
         stream = self._connect(name, stereo, REFERENCE, libpulse.DONT_INHIBIT_AUTO_SUSPEND)
         self._complete(self._pa.pa_context_get_server_info(self._context, None, None))
         if self._pa.pa_stream_get_state(stream) == libpulse.STREAM_READY:
-            return Stream(stream)
+            return Stream(stream, 2)
         # PipeWire opens a passive stream only once the output runs, so wake that for a moment.
-        with closing(self._ready(self._connect(name, stereo, MICROPHONE))):
-            return self._ready(stream)
+        with closing(self._ready(self._connect(name, stereo, MICROPHONE), 2)):
+            return self._ready(stream, 2)
 
     def receive(self, *, wait: bool) -> None:
         """Takes in all that the server has sent. With `wait`, at least something."""
@@ -143,13 +152,30 @@ class Server:
         while iterate(loop, False, None) > 0:
             pass
 
+    def receive_backlog(self, streams: Sequence[Stream | None]) -> None:
+        """Reads on until each stream that is flowing has given what the server kept back.
+
+        Otherwise the reference could come long after its echo, on a machine that is busy.
+        """
+        behind = {stream: stream.seconds for stream in streams if stream and stream.seconds}
+        for _ in range(MOST_BACKLOG_READS):
+            if not behind:
+                return
+            time.sleep(BACKLOG_SECONDS)
+            self.receive(wait=False)
+            behind = {
+                stream: stream.seconds
+                for stream, had in behind.items()
+                if not 0 < stream.seconds - had < SOCKET_SECONDS
+            }
+
     def play(self, samples: bytes, rate: int) -> None:
         pa = self._pa
         stream = self._new_stream(PLAYBACK, rate, ChannelMap(1))
         buffering = byref(BufferAttr(DEFAULT, len(samples), DEFAULT, DEFAULT, DEFAULT))
         flags = libpulse.ADJUST_LATENCY
         pa.pa_stream_connect_playback(stream, None, buffering, flags, None, None)
-        self._ready(stream)
+        self._ready(stream, 1)
         pa.pa_stream_write(stream, samples, len(samples), None, 0, 0)
         self._complete(pa.pa_stream_drain(stream, None, None))
 
@@ -205,11 +231,11 @@ class Server:
             raise Unavailable("the sound server has stopped: start it")
         return int(stream)
 
-    def _ready(self, stream: int) -> Stream:
+    def _ready(self, stream: int, channels: int) -> Stream:
         state = partial(self._pa.pa_stream_get_state, stream)
         if state() == libpulse.STREAM_UNCONNECTED or not self._reach(libpulse.STREAM_READY, state):
             raise Unavailable("the sound server will not open the device: plug it in again")
-        return Stream(stream)
+        return Stream(stream, channels)
 
     def _reach(self, ready: int, state: Callable[[], int]) -> bool:
         """libpulse numbers its states in order: the steps up to `ready`, then the failures."""
