@@ -56,7 +56,7 @@ class Machine:
         folder = self._folder
         # With -icount the guest's clock counts its instructions, so a busy host drops no audio.
         self._qemu = subprocess.Popen([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-icount", "shift=1",
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-icount", "shift=1",
             "-m", "1536", "-nodefaults", "-display", "none", "-snapshot",
             "-kernel", folder / "kernel", "-initrd", folder / "initrd",
             "-append", "root=/dev/vda rw quiet console=ttyS0 systemd.mask=getty@tty1.service",
