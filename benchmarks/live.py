@@ -44,6 +44,7 @@ def time_live(phrase: str, speech: Samples, takes: Path | None = None) -> None:
     room = with_peak(coloured_noise(length, 0.5, np.random.default_rng(0)), ROOM_PEAK)
     with SoundServer() as server:
         server.add_speakers()
+        server.pactl("load-module", "module-suspend-on-idle")  # As on a desktop.
         server.pactl("set-default-source", "mic")
         with _program(server, sys.executable, "-c", PORCUPINE) as porcupine:
             wait_for(server.recorders, "Porcupine")

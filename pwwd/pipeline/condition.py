@@ -27,6 +27,9 @@ class Conditioner:
     ) -> Samples:
         """The arguments are those of `Pipeline.process`."""
         frames = frames[:, None] if frames.ndim == 1 else frames
+        if channel is None and frames.shape[1] == 2 and self._format[1] == 1:
+            # Many a mono microphone comes as two equal channels, which need no choosing between.
+            frames = frames[:, :1] if np.array_equal(*frames.T) else frames
         parts = []
         if (audio_format := (rate, frames.shape[1], channel)) != self._format:
             converter = Converter(frames.shape[1], rate, channel)

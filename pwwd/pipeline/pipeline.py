@@ -13,6 +13,7 @@ from pwwd.pipeline.condition import Conditioner
 from pwwd.pipeline.echo.guard import speakers_said
 from pwwd.pipeline.events import Audio, Ending, Event, Gap, Listening, Wake
 from pwwd.pipeline.health import Health
+from pwwd.pipeline.quiet import QuietRoom
 from pwwd.pipeline.raw_audio import SAMPLE_RATE, History, Samples, size_of
 from pwwd.pipeline.request import RequestRecorder
 from pwwd.pipeline.sentence import SentenceFollower, grammars_of
@@ -23,6 +24,8 @@ CATCH_UP_SECONDS = 4
 CONTEXT_SECONDS = 4
 # The most that the end of what follows a phrase may be noticed late.
 FOLLOWING_SLACK_SECONDS = 0.1
+# From the first sound of the shortest phrase to its detection.
+QUIET_SLACK_SECONDS = 0.56
 
 
 class Follower(Protocol):
@@ -61,6 +64,7 @@ class Pipeline:
         self.health = Health()
         self.samples_heard = 0
         self._conditioner = Conditioner()
+        self._room = QuietRoom()
         self._history = History()
         self._followers: list[Follower] = []
         self._followed_from = self._followed_until = 0.0
@@ -86,6 +90,8 @@ class Pipeline:
     def slack(self) -> float:
         """Seconds of audio that a source may gather before it would delay a detection."""
         slack = self.detector.seconds_to_detection
+        if self._room.is_quiet and self.echo_removed_db is None:
+            slack = max(slack, QUIET_SLACK_SECONDS)
         return min(slack, FOLLOWING_SLACK_SECONDS) if self._followers else slack
 
     def process(
@@ -101,6 +107,7 @@ class Pipeline:
         `reference` is what the speakers played meanwhile, as 16 kHz (frames, 2) int16, which may
         be empty. With it, their echo is taken out, and a phrase that they say is ignored.
         """
+        self._room.hear(frames, rate)
         return self._hear(self._conditioner.process(frames, rate, channel, reference))
 
     def interrupt(self) -> list[Event]:

@@ -7,7 +7,7 @@ from pww.audio import SAMPLE_RATE
 from pwwd.config import PhraseSettings, RecordingSettings, Settings
 from pwwd.pipeline.events import Audio, Ending, Recording, Wake
 from pwwd.pipeline.health import ALL_ZEROS, CLIPPING
-from pwwd.pipeline.pipeline import Pipeline
+from pwwd.pipeline.pipeline import QUIET_SLACK_SECONDS, Pipeline
 from tests.daemon.running import PHRASE
 
 PHRASES = (PhraseSettings(PHRASE, command="true", record=True),)
@@ -43,7 +43,7 @@ def test_the_blocks_change_no_event(phrase_audio, request_audio):
 
 
 def test_long_blocks_of_its_slack_delay_no_detection(phrase_audio, request_audio):
-    audio = np.concatenate([request_audio, silence(1), phrase_audio, silence(1)])
+    audio = np.concatenate([request_audio, silence(3), phrase_audio, silence(1)])
 
     def found_at(block_seconds):
         pipeline, blocks = Pipeline(SETTINGS), 0
@@ -57,6 +57,21 @@ def test_long_blocks_of_its_slack_delay_no_detection(phrase_audio, request_audio
     paced, few = found_at(lambda pipeline: pipeline.slack)
     assert paced == prompt
     assert few < many / 5
+
+
+def test_blocks_are_longest_while_the_room_is_quiet(request_audio):
+    noise = np.random.default_rng(0).normal(0, 30, 3 * SAMPLE_RATE).astype(np.int16)
+    pipeline = Pipeline(SETTINGS)
+    for audio, quiet in (
+        (noise, True),
+        (request_audio, False),
+        (noise[:4000], False),
+        (noise, True),
+    ):
+        for block in np.array_split(audio, len(audio) // 4000):
+            pipeline.process(block)
+        bound = pipeline.detector.seconds_to_detection
+        assert pipeline.slack == (max(bound, QUIET_SLACK_SECONDS) if quiet else bound)
 
 
 def test_a_gap_joins_nothing_and_cuts_a_request_off(phrase_audio):

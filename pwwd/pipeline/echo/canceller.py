@@ -98,7 +98,7 @@ class EchoCanceller:
             self._add_silence()
         if len(reference):
             self._played.add(reference)
-            if max(reference.max(), -int(reference.min())) > SILENT:
+            if max(int(reference.max()), -int(reference.min())) > SILENT:
                 self._last_sound = self._played.end
             self._ends_in_sound = bool(np.abs(reference[-FRAME:]).max() > SILENT)
         self._stalled = self._shortfall > STALL or (self._stalled and not len(reference))
@@ -222,7 +222,7 @@ class EchoCanceller:
         """The filter takes ten seconds to follow a turn of the speakers' knob, so help it."""
         near, rest = heard.ravel().astype(np.float32), cleaned.ravel().astype(np.float32)
         echo = near - rest
-        self._fit += near @ echo, echo @ echo, near @ near, len(near)
+        self._fit += np.array([near @ echo, echo @ echo, near @ near, len(near)])
         if self._fit[3] < VOLUME_WINDOW:
             return
         (shared, expected, total, _), self._fit = self._fit, np.zeros(4)

@@ -141,7 +141,7 @@ def _from_server(
         os.read(timer, TIMER_BYTES)
         server.receive(wait=False)
         if time.monotonic() - slept_from >= FILLING_SECONDS:
-            server.receive_backlog([stream, reference and reference.stream])
+            server.receive_backlog([stream, reference.stream if reference else None])
         while server.changed or not (audio := stream.read()):
             if not stream.alive:
                 return

@@ -52,7 +52,7 @@ class CaptureProcess:
 
     def send_in(self, seconds: float) -> None:
         """Asks for the next audio after this long."""
-        os.timerfd_settime(self._timer, initial=max(seconds, 1e-6))  # 0 would stop the timer.
+        os.timerfd_settime(self._timer.fileno(), initial=max(seconds, 1e-6))  # 0 would stop it.
 
     def receive(self, seconds: float) -> list[Message]:
         """What it has sent, waiting at most this long.
