@@ -5,11 +5,13 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+from click.testing import CliRunner
 from ruamel.yaml import YAML
 
 import pww
 from pww.enrol import BadTakeError, Take, enrol, next_utterance
 from pww.text.rivals import soundalikes
+from pwwd.cli.check import command as check_command
 from tests.library.test_hearing import count
 from tests.sound_server import SoundServer, private_environment
 
@@ -17,6 +19,12 @@ from tests.sound_server import SoundServer, private_environment
 def pwwd(home, *arguments):
     command = [sys.executable, "-m", "pwwd", *map(str, arguments)]
     return subprocess.run(command, env=private_environment(home), capture_output=True, text=True)
+
+
+def check(folder, *arguments):
+    (folder / "config.yaml").touch()
+    options = ["--config", str(folder / "config.yaml")]
+    return CliRunner().invoke(check_command, [*arguments, *options], catch_exceptions=False).stdout
 
 
 @pytest.mark.parametrize("name", ["komputor", "компьютер", "lamp"])
@@ -106,7 +114,7 @@ def test_soundalikes_are_common_words_other_than_the_phrase():
     [("go", "short"), ("purple zebra", "A good phrase"), ("hey zorblax", "'zorblax' is a guess")],
 )
 def test_check_gives_advice(tmp_path, phrase, advice):
-    shown = pwwd(tmp_path, "check", phrase).stdout
+    shown = check(tmp_path, phrase)
     assert advice in shown
     assert " ".join(pww.Phrase(phrase).pronunciations[0]) in shown
     assert "of non-stop speech" in shown
@@ -122,13 +130,13 @@ def test_check_gives_advice(tmp_path, phrase, advice):
     ],
 )
 def test_check_calls_no_phrase_good_that_its_opposite_may_fire(tmp_path, arguments, opposite):
-    shown = pwwd(tmp_path, "check", "--no-verify", *arguments).stdout
+    shown = check(tmp_path, "--no-verify", *arguments)
     assert f"Saying {opposite!r} may fire it" in shown
     assert "good phrase" not in shown
 
 
 def test_check_names_the_rivals_that_the_judge_compares(tmp_path):
-    shown = pwwd(tmp_path, "check", "disarm the system").stdout
+    shown = check(tmp_path, "disarm the system")
     assert "Checked against: arm the system" in shown
     assert "A good phrase" in shown
 
