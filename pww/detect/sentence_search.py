@@ -49,7 +49,9 @@ LEAST_MISSED_WORD = 15  # the phones' evidence that outvotes a decoder which has
 LEAST_MARGIN, LEAST_MARGIN_IN_WORDING = 1, 0.2
 # It must also fit by itself, for each phone, since in noise the free transcript is no rival.
 WORST_TEXT_SCORE, WORST_TEXT_SCORE_A_PHONE, WORST_PHONE_SCORE = -10, -0.6, -3
-SURE_TEXT_SCORE = -2.5
+SURE_TEXT_SCORE = -3
+# Speech may be the beginning of a sentence if that scores no further below the free transcript.
+MOST_GAP_TO_BEGINNING = 10
 
 
 class Hypothesis(NamedTuple):
@@ -59,6 +61,12 @@ class Hypothesis(NamedTuple):
     phone_score: float  # against the likeliest phones, so 0 at best
     phones: int
     can_go_on: bool  # whether more words could make it a sentence, or another one
+    is_near_beginning: bool = False  # of a sentence, though it may be misheard
+
+    @property
+    def wording(self) -> str:
+        """The decoder's `text` may break words anywhere, but says how a number was spoken."""
+        return self.sentence.text if self.sentence else self.text
 
     @property
     def score(self) -> float:
@@ -88,13 +96,13 @@ def recognise(grammar: Grammar, samples: NDArray[np.int16], phrase: str, clear: 
         best, *others = sorted(sentences, key=lambda each: -each.score)
         if _was_said(best, free, grammar.language) and _leads(best, others, grammar.language):
             return Verdict(best.sentence, best.can_go_on)
-    return Verdict(None, free.can_go_on)
+    return Verdict(None, free.can_go_on or free.is_near_beginning)
 
 
 def _was_said(best: Hypothesis, free: Hypothesis, language: str) -> bool:
-    changes = differences(best.text, free.text, language)
-    if not changes and best.text_score > SURE_TEXT_SCORE:
-        return True  # Phones that are left over are someone else's.
+    changes = differences(best.wording, free.text, language)
+    if not changes and free.text_score > SURE_TEXT_SCORE:
+        return True  # The spelling is no matter, and phones that are left over are someone else's.
     if (
         best.text_score < WORST_TEXT_SCORE + WORST_TEXT_SCORE_A_PHONE * best.phones
         or best.phone_score < WORST_PHONE_SCORE * best.phones
@@ -128,7 +136,7 @@ def _leads(best: Hypothesis, others: Sequence[Hypothesis], language: str) -> boo
         if margin < LEAST_MARGIN and meaning(best.sentence, language) != meaning(
             other.sentence, language
         ):
-            changes = differences(best.text, other.text, language)
+            changes = differences(best.wording, other.wording, language)
             if (
                 margin < LEAST_MARGIN_IN_WORDING
                 or best.sentence.template != other.sentence.template
@@ -151,9 +159,9 @@ def hypotheses(
     spikes[: clear.start, BLANK] = spikes[clear.stop :, BLANK] = 0
     transcript = recogniser.vocabulary.decode(search.free)
     reached = start.after(transcript.encode()) if transcript else None
-    found: list[Hypothesis] = [
-        Hypothesis(None, transcript, search.free_score, 0, 0, bool(reached and reached.can_go_on))
-    ]
+    can_go_on = bool(reached and reached.can_go_on)
+    is_near = search.free_score - search.beginning_score < MOST_GAP_TO_BEGINNING
+    found = [Hypothesis(None, transcript, search.free_score, 0, 0, can_go_on, is_near)]
     for score, tokens, position in search.best(RESCORED):
         text = recogniser.vocabulary.decode(tokens)
         found.append(Hypothesis(position.sentence, text, score, 0, 0, position.can_go_on))
@@ -173,6 +181,7 @@ class _Search:
     ) -> None:
         self.free: Tokens = ()
         self.free_score = 0.0
+        self.beginning_score = -np.inf  # of the best path that ends within a sentence
         self._free_goes_on = True
         self._decoding, self._pieces = decoding, recogniser.vocabulary.tokens
         self._percent = " ".join(words("%", language)).encode()
@@ -205,8 +214,11 @@ class _Search:
     def _extend_beam(self, rows: NDArray[np.float32]) -> None:
         longer: list[_Path] = []
         for path, row in zip(self._beam, rows, strict=False):
+            ended = path.score + float(row[self._decoding.end])
             if path.position.sentence:
-                self._ended.append(path._replace(score=path.score + float(row[self._decoding.end])))
+                self._ended.append(path._replace(score=ended))
+            elif len(path.tokens) > 1:
+                self.beginning_score = max(self.beginning_score, ended)
             longer += islice(self._continuations(path, row), BEAM)
         # Spellings of the same letters reach the same position, and only the best goes on.
         best: dict[Position, _Path] = {}
@@ -238,11 +250,11 @@ def _is_letter(byte: int) -> bool:
 
 
 def _pronunciations(hypothesis: Hypothesis, language: str) -> list[tuple[int, ...]]:
-    """As phone classes. The template has the right words, and the decoder a number's form."""
+    """As phone classes."""
     if not any(map(str.isalnum, hypothesis.text)):
         return [()]
     found: list[tuple[int, ...]] = []
-    for text in {(hypothesis.sentence or hypothesis).text: None, hypothesis.text: None}:
+    for text in dict.fromkeys([hypothesis.wording, hypothesis.text]):
         with suppress(PhraseError):
             ways = pronounce(text, language)[:PRONUNCIATIONS]
             found += (tuple(map(CLASS_OF.__getitem__, spoken(phones))) for phones in ways)

@@ -4,18 +4,21 @@ import re
 from collections.abc import Hashable, Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from pww.errors import PhraseError
 from pww.phones import Pronunciation, phone_distance, spoken
 from pww.text.grammar import Grammar, Sentence
-from pww.text.languages import load_language
+from pww.text.languages import ENGLISH, load_language
+from pww.text.lexicon import in_dictionary
 from pww.text.normalise import words
 from pww.text.numbers import numbers_by_name
 from pww.text.pronunciation import pronounce
 
 MOST_EXAMPLES, LEAST_EXAMPLES_A_TEMPLATE = 12_000, 12
+_WAYS_COMPARED = 4
+_GUESS_EDITS_A_PHONE = 0.2  # by which an invented name may differ from the guess at its sound
 _LONGEST_FILLER = 2  # In letters, as "uh".
 
 type Change = tuple[list[str], list[str]]  # some words of a text, and another's in their place
@@ -37,11 +40,26 @@ def meaning(sentence: Sentence | None, language: str) -> Hashable:
 
 
 def differences(text: str, other: str, language: str) -> list[Change]:
-    """Each place where two texts are read aloud differently."""
+    """Each place where two texts are read aloud, and sound, differently."""
     ours, theirs = words(text, language), words(other, language)
     steps = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
     changes = ((ours[a:b], theirs[c:d]) for _, a, b, c, d in steps)
-    return [change for change in changes if "".join(change[0]) != "".join(change[1])]
+    return [change for change in changes if not _sound_the_same(*change, language)]
+
+
+def _sound_the_same(ours: list[str], theirs: list[str], language: str) -> bool:
+    if "".join(ours) == "".join(theirs):
+        return True
+    try:
+        own, others = (pronounce(" ".join(each), language) for each in (ours, theirs))
+    except PhraseError:
+        return False
+    guessed = [word for word in ours if language == ENGLISH and not in_dictionary(word)]
+    slack = _GUESS_EDITS_A_PHONE * len(_phones(" ".join(guessed), language))
+    return any(
+        phone_distance(spoken(one), spoken(other)) <= slack
+        for one, other in product(own[:_WAYS_COMPARED], others[:_WAYS_COMPARED])
+    )
 
 
 def changes_meaning(changes: list[Change], language: str) -> bool:

@@ -9,7 +9,7 @@ from pwwd.config import RecordingSettings, Settings
 from pwwd.errors import ConfigError
 from pwwd.pipeline.events import Ending, Recording, Understood, Wake
 from pwwd.pipeline.raw_audio import size_of
-from pwwd.pipeline.request import LEAD_SECONDS
+from pwwd.pipeline.request import RUN_ON_LEAD_SECONDS
 
 # Imported where they are used, so that a config without sentences pays nothing for them.
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class SentenceFollower:
         from pww.detect.utterance import Utterance
 
         self._wake = wake
-        self._audio = bytearray(before[-size_of(LEAD_SECONDS) :]) if records else None
+        self._audio = bytearray(before[-size_of(RUN_ON_LEAD_SECONDS) :]) if records else None
         self.utterance = Utterance(
             grammar,
             wake.detection,
@@ -73,6 +73,6 @@ class SentenceFollower:
         matched = next((each for each in sentences if each.say == result.template), None)
         recording = None
         if matched and self._audio is not None:
-            pcm = bytes(self._audio[: size_of(LEAD_SECONDS + self.seconds)])
+            pcm = bytes(self._audio[: size_of(RUN_ON_LEAD_SECONDS + self.seconds)])
             recording = Recording(self._wake, pcm, Ending.SILENCE)
         return Understood(self._wake, result, matched, recording)

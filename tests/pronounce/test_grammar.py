@@ -154,9 +154,15 @@ def test_sentences_that_sound_alike_are_found_within_and_between_templates():
         ("lock the door in 15 hours", True),
         ("Lock the door in fifteen minutes.", False),
         ("uh lock the door in 15 minutes", False),
+        ("loch the door inn fifteen minutes", False),
         ("look the door in 15 minutes", False),
     ],
 )
 def test_another_command_is_told_from_a_mishearing(heard, is_other):
     changes = differences("lock the door in 15 minutes", heard, "en")
     assert changes_meaning(changes, "en") == is_other
+
+
+def test_another_spelling_of_a_name_is_no_difference_but_another_name_is():
+    assert not differences("call Nyx", "call Nicks", "en")
+    assert differences("call Nyx", "call Nick", "en") == [(["nyx"], ["nick"])]
