@@ -8,6 +8,7 @@ import asyncio
 import json
 import logging
 import sys
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -17,6 +18,10 @@ from homeassistant.helpers.service_info.zeroconf import ZeroconfServiceInfo
 from homeassistant.setup import async_setup_component
 
 CHUNK_BYTES = 320
+
+
+class StageEndedError(Exception):
+    pass
 
 
 async def start(folder):
@@ -61,21 +66,27 @@ async def play(hass, path):
 
     events = {}
 
+    def take(event):
+        events[event.type] = event.data
+        if event.type == "wake_word-end":
+            raise StageEndedError  # Whatever its `end_stage`, Assist would go on to transcribe.
+
     async def chunks():
         audio = await asyncio.to_thread(Path(path).read_bytes)
         for at in range(0, len(audio), CHUNK_BYTES):
             yield audio[at : at + CHUNK_BYTES]
             await asyncio.sleep(0.01)
 
-    await assist.async_pipeline_from_audio_stream(
-        hass,
-        context=core.Context(),
-        event_callback=lambda event: events.update({event.type: event.data}),
-        stt_metadata=stt.SpeechMetadata("en", "wav", "pcm", 16, 16000, 1),
-        stt_stream=chunks(),
-        start_stage=assist.PipelineStage.WAKE_WORD,
-        end_stage=assist.PipelineStage.WAKE_WORD,
-    )
+    with suppress(StageEndedError):
+        await assist.async_pipeline_from_audio_stream(
+            hass,
+            context=core.Context(),
+            event_callback=take,
+            stt_metadata=stt.SpeechMetadata("en", "wav", "pcm", 16, 16000, 1),
+            stt_stream=chunks(),
+            start_stage=assist.PipelineStage.WAKE_WORD,
+            end_stage=assist.PipelineStage.WAKE_WORD,
+        )
     return events.get("error") or events["wake_word-end"]["wake_word_output"]
 
 

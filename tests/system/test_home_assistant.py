@@ -99,8 +99,10 @@ class Image:
     def __truediv__(self, path):
         return self.root / str(path).lstrip("/")
 
-    def command(self, *words):
-        return [shutil.which("chroot"), self.root, *words]
+    def command(self, *words, user="root:root"):
+        """With a /proc that only it sees."""
+        unshare = [shutil.which("unshare"), "--mount", f"--mount-proc={self.root}/proc"]
+        return [*unshare, shutil.which("chroot"), f"--userspec={user}", self.root, *words]
 
 
 def copy(source, target):
@@ -206,7 +208,6 @@ def test_the_add_on_is_discovered_wakes_assist_and_keeps_its_journal(
     # An update keeps only /data, and a restored backup gives it to root.
     subprocess.run(["chown", "-R", "0:0", image / "/data"], check=True)
     with container(image, tmp_path / "log", **env):
-        command = image.command("pwwd", "report", "--json")
-        command.insert(1, "--userspec=pwwd:pwwd")
+        command = image.command("pwwd", "report", "--json", user="pwwd:pwwd")
         lines = map(json.loads, subprocess.check_output(command, env=image.env).splitlines())
         assert sum(line["detections"] for line in lines) == 2
