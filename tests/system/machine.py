@@ -11,7 +11,7 @@ from pathlib import Path
 
 RELEASE = os.environ.get("PWWD_SYSTEM_RELEASE", "bookworm")
 # Emulation is slow, and the host may be busy.
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 1200
 # A shell's variables, but in no session of the user's: the tests decide who is logged in.
 AS_USER = (
     "setpriv --reuid=1000 --regid=1000 --clear-groups env -i -C /home/tester HOME=/home/tester "
@@ -55,8 +55,9 @@ class Machine:
     def __enter__(self):
         folder = self._folder
         # With -icount the guest's clock counts its instructions, so a busy host drops no audio.
+        # Emulated AVX2 takes the host longer than the plain instructions that it replaces.
         self._qemu = subprocess.Popen([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-icount", "shift=1",
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-icount", "shift=1",
             "-m", "1536", "-nodefaults", "-display", "none", "-snapshot",
             "-kernel", folder / "kernel", "-initrd", folder / "initrd",
             "-append", "root=/dev/vda rw quiet console=ttyS0 systemd.mask=getty@tty1.service",
