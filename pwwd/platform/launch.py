@@ -127,7 +127,7 @@ def _run_keeper(
     with process:
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(marshal.dumps(job | {"terminal": terminal}))  # type: ignore[arg-type]
+            process.stdin.write(marshal.dumps(job | {"terminal": terminal}))
         if process.stdout.readline() != b"\n":
             return last_words()
         on_start()

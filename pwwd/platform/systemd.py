@@ -160,7 +160,8 @@ def why_locked() -> str | None:
     """
     if (sessions := _sessions()) is None:
         return None
-    own, others = [], []
+    own: list[dict[str, Any]] = []
+    others: list[dict[str, Any]] = []
     for user, session in sessions:
         # Lingering, cron and the login screen have sessions too, of other classes.
         mine = user == os.getuid() and session.get("Class", "user").startswith("user")
