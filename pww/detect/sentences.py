@@ -15,9 +15,11 @@ from pww.detect.utterance import (
     Understanding,
     Utterance,
 )
+from pww.errors import PhraseError
 from pww.text.grammar import Grammar, Lists
 from pww.text.phrase import Phrase
 
+LONGEST_WAIT = 60
 # Enough for an utterance's context, a block, and the longest wait for a detection.
 _KEPT = (CONTEXT_SECONDS + 4) * SAMPLE_RATE
 
@@ -54,6 +56,8 @@ class SentenceDetector:
         silence_seconds: float = SILENCE_SECONDS,
     ) -> None:
         phrase = phrase if isinstance(phrase, Phrase) else Phrase(phrase)
+        if not all(0 < seconds <= LONGEST_WAIT for seconds in (wait_seconds, silence_seconds)):
+            raise PhraseError(f"wait_seconds and silence_seconds must be from 0 to {LONGEST_WAIT}")
         self._grammar = Grammar(sentences, lists, phrase.language)
         self._detector = Detector(phrase, verify=verify)
         self._resampler = Resampler(sample_rate)

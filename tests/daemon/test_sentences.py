@@ -15,7 +15,7 @@ from pww.cli import pww
 from pwwd.config.file import parse_settings
 from pwwd.pipeline.events import Recording, Understood, Wake
 from pwwd.pipeline.pipeline import Pipeline
-from tests.daemon.running import PHRASE, lines, pwwd, refusal, write_config
+from tests.daemon.running import PHRASE, ROOT, lines, pwwd, refusal, write_config
 from tests.sound_server import wait_for
 
 CONFIG = """\
@@ -236,3 +236,9 @@ def test_the_benchmark_counts_an_order_with_a_wrong_slot(clips, say, tmp_path):
     result = CliRunner().invoke(pww, ["bench", *(f"--{k}={v}" for k, v in sources.items())])
     assert "| pww | 1 | 1 | 0 | 0 | 0 | 1 | 0 |" in result.stdout
     assert "home templates: 1 of 1" in result.stdout  # "Stop the music" is one of them.
+
+
+def test_the_manuals_config_is_sound(env):
+    manual = (ROOT / "docs" / "sentences.md").read_text()
+    write_config(env, manual.split("```yaml")[1].split("```")[0])
+    assert "Sentences: all are distinct" in pwwd(env, "check").stdout
