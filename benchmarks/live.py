@@ -26,7 +26,7 @@ from pww.tools.sphinx_aligner import SphinxAligner
 from tests.daemon.running import Running
 from tests.sound_server import SoundServer, wait_for
 
-SECONDS, SETTLING_SECONDS, TAKES = 60, 15, 40
+SECONDS, SETTLING_SECONDS, TAKES = 60, 15, 30
 ROOM_PEAK = 150
 # The loop of its makers' demo.
 PORCUPINE = """
@@ -112,9 +112,11 @@ def _delays(server: SoundServer, takes: Path, room: Samples) -> list[float]:
     with ThreadPoolExecutor() as threads, _program(server, *record) as recorder:
         blocks = threads.submit(_timed, iter(recorder.stdout.read1, b""))
         lines = threads.submit(_timed, pwwd.process.stdout)
-        server.play(server.home / "takes.wav")
-        time.sleep(1)
-        pwwd.stop()
+        try:
+            server.play(server.home / "takes.wav")
+            time.sleep(1)
+        finally:
+            pwwd.stop()
     arrivals, audio = zip(*blocks.result(), strict=True)
     # When the audio began, by the blocks that were least held up.
     heard = np.cumsum([len(block) for block in audio]) / 2 / SAMPLE_RATE
