@@ -210,4 +210,4 @@ def test_the_add_on_is_discovered_wakes_assist_and_keeps_its_journal(
     with container(image, tmp_path / "log", **env):
         command = image.command("pwwd", "report", "--json", user="pwwd:pwwd")
         lines = map(json.loads, subprocess.check_output(command, env=image.env).splitlines())
-        assert sum(line["detections"] for line in lines) == 2
+        assert sum(line["unjudged"] for line in lines) == 2
