@@ -231,6 +231,7 @@ class Detector:
         self._odd_byte = b""
         self._observed = 0
         self._judged: dict[str, float] = {}
+        self._latest_candidates: dict[str, Hit] = {}
 
     def observe(self) -> Observation:
         """What has been heard since the last call, for a live display.
@@ -283,11 +284,20 @@ class Detector:
 
     def _judge(self, candidate: Hit) -> int | None:
         assert self._judges
+        text, earlier = self._phrases[candidate.phrase].text, self._latest_candidates
+        # The search offers one utterance again as its last phone is stretched. That is no news, and
+        # must not be a second chance against the rivals.
+        if (last := earlier.get(text)) and (
+            2 * candidate.start < last.start + last.end
+            and candidate.engine_score <= last.engine_score
+        ):
+            return None
+        earlier[text] = candidate
         search, now = self._searches[candidate.phrase], self._stream.engine.frame
         score = self._judges.score(candidate, search, self._phrases, self._audio, now)
         if score is None:
             return None
-        text, fixed = self._phrases[candidate.phrase].text, round(score * ONE)
+        fixed = round(score * ONE)
         self._judged[text] = max(fixed / ONE, self._judged.get(text, -math.inf))
         return max(fixed, lib.PWW_DEAD)
 

@@ -19,11 +19,17 @@ from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
 from pww.phones import spoken
+from pww.text.languages import ENGLISH, load_language
+from pww.text.lexicon import commonness
+from pww.text.normalise import words
 from pww.text.phrase import Phrase
 
 # In bits. While the judge regrets no more than this in writing the phrase, no neighbour can win.
 NO_REGRET = -1.5
 USUAL_RARITY_PER_PHONE = 3.3
+# The judge learnt from read speech, which hardly ever opens with a greeting as a wake phrase does.
+GREETING_BIAS = 7
+COMMON_WORD = 3  # one in a million; see `Entry.commonness`
 
 
 def text_window(hit: Hit) -> range:
@@ -35,11 +41,15 @@ def text_scores(decoding: Decoding, phrase: Phrase, texts: Sequence[str]) -> lis
     """`texts` are the phrase's spellings, or its rivals."""
     encoded = [decoding.vocabulary.encode(text, phrase.language) for text in texts]
     usual = USUAL_RARITY_PER_PHONE * (len(spoken(phrase.pronunciations[0])) + 2)
-    return [
-        TextScore(float(own.sum()), float((own - best).sum()), rarity(tokens) - usual)
-        for tokens, scores in zip(encoded, decoding.score(encoded), strict=True)
-        for own, best in [scores.T / np.log(2)]
-    ]
+    greetings, found = load_language(phrase.language).greetings.split(), []
+    for text, tokens, scores in zip(texts, encoded, decoding.score(encoded), strict=True):
+        own, best = scores.T / np.log(2)
+        first = text.lower().split()[:1]
+        if first and first[0] in greetings:
+            length = len(decoding.vocabulary.encode(first[0], phrase.language))
+            own[0] += min(GREETING_BIAS, (best - own)[:length].sum())
+        found.append(TextScore(float(own.sum()), float((own - best).sum()), rarity(tokens) - usual))
+    return found
 
 
 @dataclass(frozen=True)
@@ -59,8 +69,16 @@ class Contest:
         # Where `phones` are given, the spelling is a poor guide and could lose to any near word.
         if self.text.regret < NO_REGRET and not self.phrase.phones:
             yield from self._leads(neighbours_of(self.phrase, configured))
-            most = len(self.decoding.vocabulary.encode(self.phrase.spellings[0])) + 2
-            yield from self._leads([Rival(self.decoding.likeliest_text(most))])
+            yield from self._leads(self._transcript())
+
+    def _transcript(self) -> list[Rival]:
+        """What the judge would write, if it is real words: it garbles names that it hears."""
+        if self.phrase.language != ENGLISH:
+            return []
+        most_tokens = len(self.decoding.vocabulary.encode(self.phrase.spellings[0])) + 2
+        text = self.decoding.likeliest_text(most_tokens)
+        others = set(words(text)) - set(words(self.phrase.text))
+        return [Rival(text)] if all(commonness(word) >= COMMON_WORD for word in others) else []
 
     def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
         sounds = {rival: _sounds(rival.text, self.phrase.language) for rival in rivals}

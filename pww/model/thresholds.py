@@ -71,12 +71,12 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
     penalties = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
     likeliest, rarest = variants[0], variants[penalties.index(0)]
 
+    slack = FOREIGN_SLACK if text and phrase.language != ENGLISH else 0
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
     strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
-    default = _in_range(strictest if is_everyday else default_fit.allowed(rarest))
-    loose = min(_in_range(loose_fit.allowed(rarest)), default - LEAST_STEP)
-    slack = 0 if phrase.language == ENGLISH else FOREIGN_SLACK
+    default = _in_range(strictest if is_everyday else default_fit.allowed(rarest) - slack)
+    loose = min(_in_range(loose_fit.allowed(rarest) - slack), default - LEAST_STEP)
     return Thresholds(
         penalties=penalties,
         propose=_in_range(calibration.propose.allowed(rarest) - slack) if verify else loose,

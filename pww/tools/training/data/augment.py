@@ -38,7 +38,7 @@ class Augmenter:
         self._talkers = [
             clip
             for clip in corpus.with_role("speech")
-            if clip.held_out == held_out and clip.length > 2 * SAMPLE_RATE
+            if clip.held_out == held_out and not clip.synthetic and clip.length > 2 * SAMPLE_RATE
         ]
         rooms = (
             measured_room(corpus.samples(c))
