@@ -55,9 +55,9 @@ class Machine:
     def __enter__(self):
         folder = self._folder
         # With -icount the guest's clock counts its instructions, so a busy host drops no audio.
-        # Emulated AVX2 takes the host longer than the plain instructions that it replaces.
+        # The judge needs AVX2 and the fastest such clock, an instruction a nanosecond, to keep up.
         self._qemu = subprocess.Popen([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-icount", "shift=1",
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-icount", "shift=0",
             "-m", "1536", "-nodefaults", "-display", "none", "-snapshot",
             "-kernel", folder / "kernel", "-initrd", folder / "initrd",
             "-append", "root=/dev/vda rw quiet console=ttyS0 systemd.mask=getty@tty1.service",
