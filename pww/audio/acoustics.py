@@ -10,12 +10,14 @@ Signal = NDArray[np.float32]
 FADE = np.linspace(0, 1, 160, dtype=np.float32)
 BENCHMARK_SNR_DB = 10
 BENCHMARK_PEAK = 8000
+LEVEL_FRAME = 512
+LONGEST_ROOM = SAMPLE_RATE * 3 // 4
 
 
 def loudest_frame(signal: Signal) -> float:
     """The RMS of the loudest 512 samples: the level by which speech and noise are compared."""
-    frames = np.pad(signal, (0, -len(signal) % 512)).reshape(-1, 512)
-    return float(np.sqrt(np.einsum("ij,ij->i", frames, frames).max() / 512)) + 1e-9
+    frames = np.pad(signal, (0, -len(signal) % LEVEL_FRAME)).reshape(-1, LEVEL_FRAME)
+    return float(np.sqrt(np.einsum("ij,ij->i", frames, frames).max() / LEVEL_FRAME)) + 1e-9
 
 
 def add_noise(speech: Signal, noise: Signal, snr_db: float) -> Signal:
@@ -92,7 +94,7 @@ def measured_room(recording: NDArray[np.int16]) -> Signal:
     response = response[max(0, int(np.abs(response).argmax()) - 8) :]
     energy = np.cumsum(response**2)
     is_homely = energy[: SAMPLE_RATE // 20][-1] > 0.42 * energy[-1]
-    return response[: SAMPLE_RATE * 3 // 4 if is_homely else 0]
+    return response[: LONGEST_ROOM if is_homely else 0]
 
 
 def quicken(samples: Signal, factor: float) -> tuple[Signal, tuple[list[int], list[int]]]:

@@ -14,7 +14,7 @@ from pww.cli._common import EXISTING, require
 @click.option(
     "--verifier",
     type=EXISTING,
-    help="Align with this verifier, and keep what it hears for the engine to learn from.",
+    help="Align with this verifier.",
 )
 @click.option("--clips", type=click.IntRange(1), help="Stop after this many, drawn at random.")
 @click.option("--again", is_flag=True, help="Also the clips that are aligned already.")

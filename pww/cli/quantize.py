@@ -95,10 +95,9 @@ def verifier(corpus: Path, checkpoint: Path, out: Path) -> None:
 @require("train")
 def judge(corpus: Path, checkpoint: Path, out: Path) -> None:
     """The same for the text judge's CHECKPOINT, into the folder OUT."""
-    from pww.tools.training.data.corpus import Corpus
     from pww.tools.training.int8.whisper_export import export_judge
 
-    error = export_judge(checkpoint, Corpus(corpus), out)
+    error = export_judge(checkpoint, corpus, out)
     click.echo(f"int8 and float differ by {error:.2f} nats a token.")
 
 

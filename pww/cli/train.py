@@ -1,7 +1,7 @@
 """`pww train`"""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import click
 
@@ -13,7 +13,7 @@ from pww.cli._common import EXISTING, NEW_FILE, require
 @click.argument("checkpoint", type=NEW_FILE)
 @click.option(
     "--network",
-    type=click.Choice(["engine", "verifier", "judge"]),
+    type=click.Choice(["engine", "verifier", "teacher", "judge", "judge-encoder"]),
     default="engine",
     show_default=True,
 )
@@ -33,17 +33,35 @@ from pww.cli._common import EXISTING, NEW_FILE, require
 @click.option(
     "--from-shipped", is_flag=True, help="Start a new CHECKPOINT from the weights that ship."
 )
+@click.option("--teacher", type=EXISTING, help="A teacher's checkpoint, for an engine or verifier.")
+@click.option("--batch", type=click.IntRange(1), help="Examples a step. The default suits a CPU.")
+@click.option(
+    "--workers", type=click.IntRange(0), default=0, help="Processes that cut speech for a GPU."
+)
 def command(
     corpus: Path,
     checkpoint: Path,
-    network: Literal["engine", "verifier", "judge"],
+    network: Any,
     steps: int,
     save_every: float,
     from_shipped: bool,
+    teacher: Path | None,
+    batch: int | None,
+    workers: int,
 ) -> None:
-    """Train a network on an aligned CORPUS. If CHECKPOINT exists, training resumes from it."""
+    """Train a network on an aligned CORPUS, on a GPU if there is one.
+
+    If CHECKPOINT exists, training resumes from it.
+    """
+    if teacher and network not in ("engine", "verifier"):
+        raise click.UsageError("--teacher is for the engine and the verifier.")
     with require("train"):
+        import torch
+
         from pww.tools.training.data.corpus import Corpus
+        from pww.tools.training.data.stock import Supply
         from pww.tools.training.networks.train import train
 
-    train(Corpus(corpus), network, checkpoint, steps, save_every, from_shipped)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    supply = Supply(Corpus(corpus).folder, workers=workers, device=device)
+    train(supply, network, checkpoint, steps, save_every, batch, teacher, from_shipped)

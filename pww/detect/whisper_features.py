@@ -9,7 +9,7 @@ BANDS, WINDOW, HOP = 80, 400, 160
 
 
 @cache
-def _filters() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def filters() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     # Slaney's mel scale: linear up to 1 kHz, which is 15 mels, and logarithmic above.
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(8) / step, BANDS + 2)
@@ -24,12 +24,12 @@ def _filters() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
 
 def whisper_features(samples: NDArray[np.int16]) -> NDArray[np.float32]:
     """One row for each 10 ms."""
-    window, filters = _filters()
+    window, bands = filters()
     centred = samples.astype(np.float32) - np.float32(samples.mean())
     padded = np.pad(centred, WINDOW // 2, mode="reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP][: len(samples) // HOP]
     spectrum = np.fft.rfft(frames * window)
     # einsum keeps to this thread, where a matrix product would wake a pool of BLAS threads.
-    mel = np.einsum("tf,fb->tb", spectrum.real**2 + spectrum.imag**2, filters)
+    mel = np.einsum("tf,fb->tb", spectrum.real**2 + spectrum.imag**2, bands)
     levels = np.log10(mel + 1e-2)
     return (np.maximum(levels - levels.max(), -8) / 4 + 1.25).astype(np.float32)

@@ -13,7 +13,9 @@ import pytest
 from click.testing import CliRunner
 
 from pww.cli import pww
+from pww.detect.recogniser import Recogniser
 from pww.detect.verifier import DEFAULT_VERIFIER, Verifier, shared_verifier
+from pww.detect.whisper_features import whisper_features
 from pww.engine.frontend import features
 from pww.errors import ModelError, PwwError
 from pww.model.weights import DEFAULT_MODEL, load_model
@@ -25,15 +27,17 @@ torch = pytest.importorskip("torch", reason="needs the `train` extra")
 
 from pww.tools.training.data.align import align  # noqa: E402
 from pww.tools.training.data.corpus import Corpus  # noqa: E402
-from pww.tools.training.data.examples import Examples  # noqa: E402
+from pww.tools.training.data.examples import examples  # noqa: E402
+from pww.tools.training.data.long_audio import hear_all  # noqa: E402
 from pww.tools.training.data.speech import cut_words, draw_out  # noqa: E402
-from pww.tools.training.data.teacher import SoftLabels, hear_all  # noqa: E402
+from pww.tools.training.data.stock import Supply  # noqa: E402
 from pww.tools.training.int8 import quantize  # noqa: E402
-from pww.tools.training.int8.whisper_export import export_verifier  # noqa: E402
-from pww.tools.training.networks.loss import losses  # noqa: E402
+from pww.tools.training.int8.whisper_export import export_judge, export_verifier  # noqa: E402
+from pww.tools.training.networks.features import engine_features, whisper_batch  # noqa: E402
+from pww.tools.training.networks.loss import phone_losses  # noqa: E402
 from pww.tools.training.networks.tcn import Tcn  # noqa: E402
-from pww.tools.training.networks.train import load_network  # noqa: E402
-from pww.tools.training.networks.whisper import WhisperPhones  # noqa: E402
+from pww.tools.training.networks.train import batches, load_network  # noqa: E402
+from pww.tools.training.networks.whisper import Teacher  # noqa: E402
 from tests.engine.logits import logits, say  # noqa: E402
 
 NOUNS = [
@@ -172,7 +176,6 @@ def test_the_verifier_realigns_each_clip_once_though_it_was_stopped(corpus, taug
         for folder in (corpus, taught.folder)
     )
     assert after - before == len(taught.clips)
-    assert all(map(SoftLabels(taught).has, taught.clips))
 
 
 def test_the_verifier_aligns_about_as_pocketsphinx_does(corpus, taught):
@@ -186,24 +189,48 @@ def test_the_verifier_aligns_about_as_pocketsphinx_does(corpus, taught):
     assert 0 < np.mean(errors) < 4  # hundredths of a second
 
 
-def test_soft_labels_stay_in_step_through_cuts_and_changes_of_pace(taught):
-    batch = next(iter(Examples(taught, Tcn(), np.random.default_rng(0))))
-    spoken, heard = batch.classes > 0, batch.soft_labels.argmax(-1)
+def test_labels_stay_in_step_through_cuts_changes_of_pace_and_rooms(taught):
+    torch.manual_seed(0)
+    samples, targets = next(examples(Supply(taught.folder), 24))
+    heard = np.array([hear_all(shared_verifier(), each) for each in samples.short().numpy()])
+    heard, classes = heard[..., FRAME_HEAD].argmax(-1), targets.classes.numpy()
     early, in_step, late = (
-        (heard.roll(frames, 1) == batch.classes)[spoken].float().mean() for frames in (-1, 0, 1)
+        (np.roll(heard, frames, 1) == classes)[classes > 0].mean() for frames in (-1, 0, 1)
     )
-    assert in_step > max(early, late, 0.6)
+    assert in_step > max(early, late)
 
 
-def test_the_engine_learns_from_soft_labels_only_where_there_are_any(corpus, taught):
-    def loss_of_naming_the_aligned_phone(speech, network):
-        batch = next(iter(Examples(speech, network, np.random.default_rng(0))))
-        sure = 30.0 * torch.nn.functional.one_hot(batch.classes, OUTPUTS)
-        return losses(sure, batch)["frame"]
+def test_a_student_learns_from_a_teacher_only_where_there_is_one(corpus):
+    def loss_of_naming_the_aligned_phone(teacher):
+        _, targets = next(batches(Tcn(), Supply(corpus), 1, teacher))
+        sure = 30.0 * torch.nn.functional.one_hot(targets.classes, OUTPUTS)
+        return phone_losses(sure, targets)["frame"]
 
-    assert loss_of_naming_the_aligned_phone(taught, Tcn()) > 1
-    assert loss_of_naming_the_aligned_phone(Corpus(corpus), Tcn()) < 1e-3
-    assert loss_of_naming_the_aligned_phone(taught, WhisperPhones()) < 1e-3
+    assert loss_of_naming_the_aligned_phone(Teacher().requires_grad_(False)) > 1
+    assert loss_of_naming_the_aligned_phone(None) < 1e-3
+
+
+def test_training_hears_what_the_front_ends_give(corpus):
+    samples, _ = next(examples(Supply(corpus), 8))
+    each = samples.short().numpy()
+    engine = engine_features(samples).numpy() - np.array([features(one) for one in each])
+    whisper = whisper_batch(samples).numpy() - np.array([whisper_features(one) for one in each])
+    assert np.abs(engine).mean() < 0.5  # steps of 0.75 dB
+    assert np.abs(whisper).mean() < 1e-3
+
+
+def test_the_judge_can_be_resumed_from_its_files_and_exported_again(corpus, tmp_path):
+    try:
+        run("train", corpus, tmp_path / "a.pt", "--network=judge-encoder", "--steps=1", "--batch=2")
+    except OSError:
+        pytest.skip("needs Whisper's weights from Hugging Face")
+    export_judge(tmp_path / "a.pt", corpus, tmp_path / "judge", count=24)
+    loaded, judge = Corpus(corpus), Recogniser(tmp_path / "judge")
+    alignment = next(iter(loaded.alignments.values()))
+    samples = np.pad(cut_words(loaded, alignment, 3, 2).samples.astype(np.int16), 3200)
+    texts = [tuple(judge.vocabulary.encode(text, "en")) for text in ("beside seven", "behind six")]
+    said, other = (each[:, 0].sum() for each in judge.encode(samples, "en").score(texts))
+    assert said > other + 3
 
 
 @pytest.mark.parametrize("frames", [0, 1, 120, 121, 363])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -17,9 +17,9 @@ from pww.text.languages import ENGLISH, JAPANESE
 from pww.text.normalise import words
 from pww.text.pronunciation import pronounce, pronounce_word
 from pww.tools.training.data.corpus import ALIGNMENT_STEP, Alignment, Clip, Corpus
-from pww.tools.training.data.teacher import SoftLabels, hear_all
+from pww.tools.training.data.long_audio import hear_all
 from pww.tools.training.networks.inference import frame_logits
-from pww.tools.training.networks.train import Network
+from pww.tools.training.networks.tcn import Tcn
 
 # In nats. Without these, unclear phones shrink to a frame and silence swallows quiet ones.
 ONE_FRAME_COST, SILENCE_FRAME_COST, PAUSE_COST = 2.5, 0.7, 2.0
@@ -47,10 +47,8 @@ class _Graph:
 
 def unaligned(corpus: Corpus, clips: Iterable[Clip], by_verifier: bool) -> list[Clip]:
     """The verifier's alignments replace any others, so for it only its own count as done."""
-    if not by_verifier:
-        return [clip for clip in clips if clip.id not in corpus.alignments]
-    heard = SoftLabels.of(corpus)
-    return [clip for clip in clips if not (heard and heard.has(clip))]
+    done = {a.clip for a in corpus.alignments.values() if a.by_verifier or not by_verifier}
+    return [clip for clip in clips if clip.id not in done]
 
 
 def align_with_pocketsphinx(corpus: Corpus, clips: Iterable[Clip]) -> Iterator[Alignment]:
@@ -70,24 +68,17 @@ def align_with_pocketsphinx(corpus: Corpus, clips: Iterable[Clip]) -> Iterator[A
             yield alignment
 
 
-def align_with_network(
-    corpus: Corpus, network: Network, clips: Iterable[Clip]
-) -> Iterator[Alignment]:
+def align_with_network(corpus: Corpus, network: Tcn, clips: Iterable[Clip]) -> Iterator[Alignment]:
     return _align_all(corpus, clips, lambda clip: frame_logits(network, corpus.samples(clip)))
 
 
 def align_with_verifier(
     corpus: Corpus, verifier: Verifier, clips: Iterable[Clip]
 ) -> Iterator[Alignment]:
-    """It also leaves soft labels in the corpus."""
-    soft_labels = SoftLabels(corpus, writable=True)
-
     def hear(clip: Clip) -> NDArray[np.float32]:
-        rows = hear_all(verifier, corpus.samples(clip))
-        soft_labels.store(clip, rows)
-        return rows * np.float32(LOGIT_STEP)
+        return hear_all(verifier, corpus.samples(clip)) * np.float32(LOGIT_STEP)
 
-    return _align_all(corpus, clips, hear)
+    return (replace(found, by_verifier=True) for found in _align_all(corpus, clips, hear))
 
 
 def _align_all(

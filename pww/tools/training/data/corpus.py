@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.engine import FRAME
-from pww.errors import PwwError
+from pww.errors import PhraseError, PwwError
 from pww.text.languages import ENGLISH, language_code
-from pww.tools.recordings import read_recordings
+from pww.tools.recordings import Recording, read_recordings
 
 Role = Literal["speech", "noise", "room"]
 
@@ -40,11 +39,6 @@ class Clip:
     synthetic: bool = False
 
     @property
-    def first_frame(self) -> int:
-        """Its place in tables that have a row for each frame of the corpus."""
-        return self.offset // FRAME
-
-    @property
     def held_out(self) -> bool:
         """Set aside for choosing models and fitting thresholds: whole speakers, where known."""
         if self.role == "room":
@@ -64,6 +58,7 @@ class Alignment:
     classes: list[int]
     ends: list[int]  # in steps of ALIGNMENT_STEP
     words: list[tuple[str, int, int]]  # each word, its first segment, and one past its last
+    by_verifier: bool = False
 
     @property
     def said(self) -> list[str]:
@@ -94,15 +89,16 @@ class Corpus:
             for number, (role, path, row) in enumerate(tqdm(listed, "packing", unit="clip")):
                 samples = read_audio(row.audio)
                 packed.write(samples.tobytes())
+                text, language = _text_and_language(row)
                 clip = Clip(
                     number,
                     role,
                     path.stem,
                     row.speaker,
-                    row.text,
+                    text,
                     offset,
                     len(samples),
-                    language_code(row.language),
+                    language,
                     row.synthetic,
                 )
                 lines.append(json.dumps(asdict(clip)) + "\n")
@@ -147,6 +143,14 @@ class Corpus:
             for row in rows:
                 file.write(json.dumps(row, separators=(",", ":")) + "\n")
         self.__dict__.pop(table, None)
+
+
+def _text_and_language(row: Recording) -> tuple[str, str]:
+    """Speech in a language that cannot be read is still of use, as if it had no text."""
+    try:
+        return row.text, language_code(row.language)
+    except PhraseError:
+        return "", row.language
 
 
 def hours(clips: Iterable[Clip]) -> float:

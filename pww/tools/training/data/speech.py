@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE
 from pww.audio.acoustics import FADE, quicken
-from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.phones import BLANK, PHONES, VOWELS
+from pww.text.languages import ENGLISH
 from pww.tools.training.data.corpus import ALIGNMENT_STEP, Alignment, Corpus
 
 # No speaker counts for more than about 25 minutes of speech.
 MOST_PHONES_PER_SPEAKER = 15_000
+# There is little speech with text in the other languages, so it counts this many times.
+FOREIGN_WEIGHT = 5
 # How readily each class lengthens in slow speech: vowels most, stops hardly at all.
 STRETCHINESS = np.array(
     [0.0]
@@ -37,7 +39,6 @@ class Speech:
     ends: NDArray[np.int64]
     starts_word: NDArray[np.bool_]
     ends_word: NDArray[np.bool_]
-    origins: NDArray[np.float64]  # the corpus's frames, from and to; zeros for an added pause
 
     @property
     def starts(self) -> NDArray[np.int64]:
@@ -49,7 +50,7 @@ class Speech:
     @classmethod
     def silence(cls, length: int) -> Speech:
         samples, never = np.zeros(length, np.float32), np.array([False])
-        return cls(samples, np.array([BLANK]), np.array([length]), never, never, np.zeros((1, 2)))
+        return cls(samples, np.array([BLANK]), np.array([length]), never, never)
 
     @classmethod
     def join(cls, parts: list[Speech]) -> Speech:
@@ -60,7 +61,6 @@ class Speech:
             np.concatenate([part.ends + at for part, at in zip(parts, offsets, strict=True)]),
             np.concatenate([part.starts_word for part in parts]),
             np.concatenate([part.ends_word for part in parts]),
-            np.concatenate([part.origins for part in parts]),
         )
 
 
@@ -75,8 +75,7 @@ def cut_words(corpus: Corpus, alignment: Alignment, first: int, count: int) -> S
     if high < len(alignment.classes) and alignment.classes[high] == BLANK:
         high += 1
         stop = min(alignment.ends[high - 1], stop + 20)
-    clip = corpus.clips[alignment.clip]
-    recording = corpus.samples(clip)
+    recording = corpus.samples(corpus.clips[alignment.clip])
     samples = recording[start * ALIGNMENT_STEP : stop * ALIGNMENT_STEP].astype(np.float32)
     samples -= samples.mean()
     samples[: len(FADE)] *= FADE
@@ -85,9 +84,7 @@ def cut_words(corpus: Corpus, alignment: Alignment, first: int, count: int) -> S
     starts_word, ends_word = np.zeros((2, high - low), bool)
     starts_word[[word[1] - low for word in words]] = True
     ends_word[[word[2] - 1 - low for word in words]] = True
-    edges = clip.first_frame + (start * ALIGNMENT_STEP + np.r_[0, ends]) / FRAME
-    classes, origins = np.array(alignment.classes[low:high]), np.c_[edges[:-1], edges[1:]]
-    return Speech(samples, classes, ends, starts_word, ends_word, origins)
+    return Speech(samples, np.array(alignment.classes[low:high]), ends, starts_word, ends_word)
 
 
 def change_speed(speech: Speech, factor: float) -> None:
@@ -135,8 +132,8 @@ def vary(speech: Speech, rng: np.random.Generator, deliberate: bool) -> None:
     pace = rng.random()
     if speed > 1.18 or pace < (0.55 if deliberate else 0.15):
         draw_out(speech, rng.uniform(0.1, 0.7), rng)
-    elif pace > (0.8 if deliberate else 0.9):
-        hurry(speech, rng.uniform(1.1, 1.45))
+    elif pace > (0.75 if deliberate else 0.9):
+        hurry(speech, rng.uniform(1.1, 1.6))
     if speed != 1:
         change_speed(speech, speed)
     speech.samples *= 10 ** rng.uniform(-0.2, 0) / (np.abs(speech.samples).max() + 1)
@@ -163,7 +160,9 @@ class SpeechSampler:
         totals: Counter[str | int] = Counter()
         for speaker, size in zip(speakers, sizes, strict=True):
             totals[speaker] += size
-        shares = [min(1, MOST_PHONES_PER_SPEAKER / totals[speaker]) for speaker in speakers]
+        clips = (corpus.clips[alignment.clip] for alignment in self._alignments)
+        weights = [FOREIGN_WEIGHT if c.text and c.language != ENGLISH else 1 for c in clips]
+        shares = np.minimum(weights, [MOST_PHONES_PER_SPEAKER / totals[s] for s in speakers])
         self._cumulative = np.cumsum(np.multiply(sizes, shares))
 
     def stream(self, length: int) -> Speech:

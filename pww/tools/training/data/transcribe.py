@@ -12,8 +12,9 @@ from pww.audio import SAMPLE_RATE
 from pww.audio.acoustics import without_hush
 from pww.detect.whisper_features import whisper_features
 from pww.tools.training.data.corpus import Clip, Corpus
-from pww.tools.training.networks.whisper import PRETRAINED
+from pww.tools.training.networks.whisper import WhisperPhones
 
+PRETRAINED = WhisperPhones.pretrained
 BATCH = 16
 # Whisper learnt from windows padded to 30 s. A little padding does as well at a fifth of the cost.
 PADDING, LONGEST = 5 * SAMPLE_RATE // 2, 27 * SAMPLE_RATE

@@ -21,7 +21,7 @@ from pww.model.scoring import Scoring
 from pww.model.thresholds import LOWEST_SCORE, search_for
 from pww.model.weights import Model
 from pww.text.phrase import Phrase
-from pww.tools.training.data.teacher import hear_all
+from pww.tools.training.data.long_audio import hear_all
 from pww.tools.training.fitting.validation import CONDITIONS, Span, ValidationSet
 
 Rows = NDArray[np.int16]

@@ -26,9 +26,9 @@ from pww.engine import FRAME
 from pww.errors import PwwError
 from pww.text.lexicon import in_dictionary
 from pww.text.normalise import words
-from pww.tools.training.data.augment import Augmenter
 from pww.tools.training.data.corpus import Alignment, Clip, Corpus
 from pww.tools.training.data.speech import Speech, cut_words, draw_out, hurry
+from pww.tools.training.data.surroundings import Surroundings
 
 CONDITIONS = ("noise", "room", "talker", "fast")
 FAST = 1.4
@@ -72,7 +72,7 @@ def _pitch(samples: Signal) -> float:
 class ValidationSet:
     def __init__(self, corpus: Corpus, phrases: int, background_hours: float) -> None:
         self.corpus, self._rng = corpus, np.random.default_rng(0)
-        self._augmenter = Augmenter(corpus, self._rng, held_out=True)
+        self._around = Surroundings(corpus, self._rng, held_out=True)
         self.occurrences = Counter(
             text
             for alignment in corpus.alignments.values()
@@ -95,7 +95,7 @@ class ValidationSet:
 
     def _in_noise(self, speech: Signal) -> NDArray[np.int16]:
         speech = speech[: len(speech) // FRAME * FRAME]
-        noisy = add_noise(speech, self._augmenter.noise(len(speech)), BENCHMARK_SNR_DB)
+        noisy = add_noise(speech, self._around.noise(len(speech)), BENCHMARK_SNR_DB)
         return with_peak(noisy, BENCHMARK_PEAK)
 
     def _choose_spans(self, wanted: int) -> list[Span]:
@@ -133,10 +133,13 @@ class ValidationSet:
         padded = Speech.join([Speech.silence(PADDING), speech, Speech.silence(PADDING)])
         signal, end_frame = padded.samples, int(padded.ends[padded.ends_word][last_word]) // FRAME
         if condition == "talker":
-            signal = add_noise(signal, self._augmenter.talker(len(signal)), BENCHMARK_SNR_DB)
+            other = self._around.talker(len(signal))
+            if self._rng.random() < 0.4:
+                other = reverberate(other, self._around.room())
+            signal = add_noise(signal, other, BENCHMARK_SNR_DB)
             return Take(with_peak(signal, BENCHMARK_PEAK), end_frame)
         if condition == "room":
-            signal = reverberate(signal, self._augmenter.room(measured_share=0.6))
+            signal = reverberate(signal, self._around.room(measured_share=0.6))
         return Take(self._in_noise(signal), end_frame)
 
     def _is_like_a_phrase(self, alignment: Alignment, text: str, first: int, count: int) -> bool:

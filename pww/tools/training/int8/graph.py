@@ -89,7 +89,7 @@ class Graph:
     def every(self, x: str, start: int, stop: int, step: int) -> str:
         return self.op("Slice", x, [start], [stop or 2**31], [1], [step])
 
-    def stem(self, encoder: Any, positions: torch.Tensor) -> str:
+    def stem(self, encoder: Any) -> str:
         """From the input `features`, through both convolutions, with the positions added."""
         x = self.input("features", 1, "hops", BANDS)
         for layer in (encoder.conv1, encoder.conv2):
@@ -99,7 +99,8 @@ class Graph:
             weight = layer.weight.transpose(1, 2).flatten(1)
             x = self.multiply(self.op("Concat", *taps, axis=2), weight, layer.bias)
             x = self.op("Gelu", x, domain=RUNTIME)
-        used = self.op("Slice", positions.half(), [0], self.op("Shape", x, start=1, end=2))
+        positions = encoder.embed_positions.weight.half()
+        used = self.op("Slice", positions, [0], self.op("Shape", x, start=1, end=2))
         return self.op("Add", x, self.op("Cast", used, to=TensorProto.FLOAT))
 
     def attend(self, x: str, attention: Any, *inputs: str) -> str:

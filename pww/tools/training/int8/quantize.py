@@ -1,9 +1,11 @@
 """From a trained checkpoint to the engine's integers: sanity, calibrate, verify, export."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from pww.engine import LOGIT_STEP, lib
@@ -18,16 +20,14 @@ from pww.model.weights import STREAM_LAYERS, Layer, Model
 from pww.outputs import FRAME_HEAD
 from pww.phones import PHONES
 from pww.tools.reference import integer_logits
-from pww.tools.training.data.augment import Augmenter
-from pww.tools.training.data.corpus import Corpus
-from pww.tools.training.data.speech import Speech, SpeechSampler
+from pww.tools.training.data.examples import examples
+from pww.tools.training.data.stock import Supply
 from pww.tools.training.int8.folded import LAYER_NAMES, Affine, Array, float_logits, fold
 from pww.tools.training.networks.tcn import Tcn
 
 PERCENTILE = 99.98
 # Clipping the stream would harm every later layer, and it has bits to spare.
 STREAM_HEADROOM = 1.5
-CLIP_SAMPLES = 5 * lib.PWW_SAMPLE_RATE
 
 MOST_FOLDING_ERROR = 1e-3
 LEAST_FRAME_AGREEMENT = 0.95
@@ -35,7 +35,7 @@ MOST_SCORE_ERROR = 0.5  # bits, the mean over eight-phone phrases
 
 # For each layer, the lowest and highest output that it must represent.
 Ranges = list[tuple[float, float]]
-Example = tuple[Speech, NDArray[np.int16]]
+Example = tuple[list[int], NDArray[np.int16]]  # the class of each frame, and the audio
 
 
 @dataclass(frozen=True)
@@ -53,17 +53,16 @@ class Agreement:
 
 def sample_audio(folder: Path, count: int, seed: int) -> list[Example]:
     """Speech as training hears it: from clean to very noisy."""
-    corpus, rng = Corpus(folder), np.random.default_rng(seed)
-    sampler, augment = SpeechSampler(corpus, rng), Augmenter(corpus, rng)
-    streams = (sampler.stream(CLIP_SAMPLES) for _ in range(count))
-    return [(speech, augment(speech.samples[:CLIP_SAMPLES])) for speech in streams]
+    torch.manual_seed(seed)
+    samples, targets = next(examples(Supply(folder, seed), count))
+    return list(zip(targets.classes.tolist(), samples.short().numpy(), strict=True))
 
 
-def sanity(network: Tcn, examples: list[Example]) -> float:
+def sanity(network: Tcn, audio: list[Example]) -> float:
     """The largest difference between torch and the folded network."""
     layers, worst = fold(network), 0.0
-    for _, samples in examples:
-        expected = network(network.featurise(samples)[None])[0].numpy()
+    for _, samples in audio:
+        expected = network(torch.tensor(features(samples))[None])[0].numpy()
         worst = max(worst, np.abs(float_logits(layers, features(samples)) - expected).max())
     if not worst <= MOST_FOLDING_ERROR:
         raise ModelError(
@@ -72,10 +71,10 @@ def sanity(network: Tcn, examples: list[Example]) -> float:
     return worst
 
 
-def calibrate(network: Tcn, examples: list[Example]) -> Ranges:
+def calibrate(network: Tcn, audio: list[Example]) -> Ranges:
     layers = fold(network)
     seen: list[list[NDArray[np.float32]]] = [[] for _ in layers]
-    for _, samples in examples:
+    for _, samples in audio:
         float_logits(
             layers, features(samples), lambda i, x: seen[i].append(x[::3].astype(np.float32))
         )
@@ -133,17 +132,17 @@ def _narrow_layer(gains: Array, offsets: Array) -> Layer:
     return Layer(np.zeros((len(gains), 0), np.int8), bias, multiplier.astype(np.uint8), shift)
 
 
-def verify(network: Tcn, model: Model, examples: list[Example]) -> Agreement:
+def verify(network: Tcn, model: Model, audio: list[Example]) -> Agreement:
     """Integers against floats, on the likeliest phone and on the scores of what was said."""
     layers, same, errors = fold(network), [], []
-    for speech, samples in examples:
+    for classes, samples in audio:
         inputs = features(samples)
         integers = integer_logits(model, inputs)
         if not np.array_equal(integers, engine_logits(native_model(model), samples)):
             raise ModelError("the C engine and the NumPy pass disagree: rebuild the engine")
         floats = to_native_logits(float_logits(layers, inputs))
         same.append(np.mean(integers[:, FRAME_HEAD].argmax(1) == floats[:, FRAME_HEAD].argmax(1)))
-        phones = tuple(PHONES[c - 1] for c in speech.classes if c)[:8]
+        phones = tuple(PHONES[c - 1] for c, _ in groupby(classes) if c)[:8]
         stream = Stream(native_model(model), [Search((phones,), LOWEST_SCORE, 0)])
         scores = []
         for rows in (integers, floats):

@@ -1,5 +1,6 @@
 """Writes the verifier and the text judge in 8 bits, and checks each against its floats."""
 
+import shutil
 import tempfile
 from itertools import islice
 from pathlib import Path
@@ -10,18 +11,25 @@ import torch
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from pww.detect.recogniser import TOKEN_SEPARATOR, Recogniser
+from pww.detect.recogniser import DEFAULT_JUDGE, TOKEN_SEPARATOR, Recogniser
 from pww.detect.tokens import prompt
 from pww.detect.verifier import Verifier
 from pww.errors import ModelError
 from pww.outputs import FRAME_HEAD, OUTPUTS
-from pww.tools.training.data.corpus import Corpus
-from pww.tools.training.data.windows import TextWindows, as_batch
+from pww.tools.training.data.stock import Supply
+from pww.tools.training.data.windows import text_windows
 from pww.tools.training.int8.graph import RUNTIME, Graph, Peaks, input_peaks
 from pww.tools.training.int8.quantize import LEAST_FRAME_AGREEMENT
-from pww.tools.training.networks.recogniser import Adapted, WhisperText
+from pww.tools.training.networks.recogniser import (
+    LANGUAGES,
+    PROMPT_LENGTH,
+    WIDTH,
+    JudgeEncoder,
+    WhisperText,
+    tokens_said,
+)
 from pww.tools.training.networks.train import load_network
-from pww.tools.training.networks.whisper import FINE_LAYERS, WIDTH, WhisperPhones
+from pww.tools.training.networks.whisper import FINE_LAYERS, WhisperPhones
 
 WINDOW_SAMPLES = 20_480
 MOST_TOKEN_ERROR = 0.25  # nats, the mean over the tokens that were said
@@ -32,12 +40,12 @@ def export_verifier(checkpoint: Path, clips: list[NDArray[np.int16]], out: Path)
     network = load_network(checkpoint, "verifier")
     assert isinstance(network, WhisperPhones)
     windows = [clip[-WINDOW_SAMPLES:] for clip in clips]
-    features = torch.stack([network.featurise(window) for window in windows])
+    samples = torch.tensor(np.array(windows)).float()
     partial = out.with_suffix(".partial")
-    _write_verifier(network, input_peaks(network, lambda: network(features[::2])), partial)
+    _write_verifier(network, input_peaks(network, lambda: network.hear(samples[::2])), partial)
     verifier = Verifier(partial)
     integers = np.stack([verifier.logits(window) for window in windows[1::2]])
-    floats = network(features[1::2]).numpy()
+    floats = network.hear(samples[1::2]).numpy()
     same = integers[..., FRAME_HEAD].argmax(-1) == floats[..., FRAME_HEAD].argmax(-1)
     if same.mean() < LEAST_FRAME_AGREEMENT:
         partial.unlink()
@@ -50,7 +58,7 @@ def export_verifier(checkpoint: Path, clips: list[NDArray[np.int16]], out: Path)
 
 def _write_verifier(network: WhisperPhones, peaks: Peaks, path: Path) -> None:
     graph = Graph(peaks)
-    x = graph.stem(network, network.positions)
+    x = graph.stem(network)
     for index, layer in enumerate(network.layers):
         if index == FINE_LAYERS:
             first, second = graph.every(x, 0, 0, 2), graph.every(x, 1, 0, 2)
@@ -62,27 +70,32 @@ def _write_verifier(network: WhisperPhones, peaks: Peaks, path: Path) -> None:
     graph.write(path, [graph.op("Reshape", logits, [1, -1, OUTPUTS])])
 
 
-def export_judge(checkpoint: Path, corpus: Corpus, out: Path, count: int = 96) -> float:
+def export_judge(checkpoint: Path, corpus: Path, out: Path, count: int = 120) -> float:
     """Returns the mean error of a token's log probability. Above the mark, `out` is kept."""
-    network = load_network(checkpoint, "judge")
+    network = load_network(checkpoint, "judge", "judge-encoder")
     assert isinstance(network, WhisperText)
-    for layer in network.modules():
-        if isinstance(layer, Adapted):
-            layer.merge()
-    source = TextWindows(corpus, network.vocabulary, np.random.default_rng(1))
-    windows = list(islice(iter(source.window, None), count))
-    peaks = input_peaks(network, lambda: [network(*as_batch([each])) for each in windows[::2]])
+    ids = network.vocabulary.ids
+    languages = {tuple(ids[token] for token in prompt(code)): code for code in LANGUAGES}
+    torch.manual_seed(1)
+    source = text_windows(Supply(corpus, 1), network.vocabulary, network.shares, 1)
+    windows = list(islice((w for w in source if w.tokens.shape[1] > PROMPT_LENGTH), count))
+    peaks = input_peaks(network, lambda: [network(w.heard, w.tokens) for w in windows[::2]])
     out.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as name:
         folder = Path(name)
         _write_encoder(network, peaks, folder / "encoder.onnx")
-        _write_decoder(network, peaks, folder / "decoder.onnx")
+        if isinstance(network, JudgeEncoder):
+            for path in DEFAULT_JUDGE.glob("decoder.*"):
+                shutil.copy(path, folder)
+        else:
+            _write_decoder(network, peaks, folder / "decoder.onnx")
         recogniser, errors = Recogniser(folder), []
-        for window in windows[1::2]:
-            said = window.tokens[len(prompt("en")) :]
-            floats = network(*as_batch([window])).log_softmax(-1)[range(len(said)), said]
-            decoding = recogniser.encode(window.cut(window.frames), window.language)
-            (integers,) = decoding.score([said[:-1]])
+        for heard, _, tokens in windows[1::2]:
+            said = tokens_said(tokens).tolist()
+            floats = network(heard, tokens)[0].log_softmax(-1)[range(len(said)), said]
+            language = languages[tuple(tokens[0, :PROMPT_LENGTH].tolist())]
+            decoding = recogniser.encode(heard[0].short().numpy(), language)
+            (integers,) = decoding.score([tuple(said[:-1])])
             errors += np.abs(integers[:, 0] - floats.numpy()).tolist()
         if np.mean(errors) > MOST_TOKEN_ERROR:
             raise ModelError(f"int8 and float differ by {np.mean(errors):.2f} nats a token")
@@ -94,7 +107,7 @@ def export_judge(checkpoint: Path, corpus: Corpus, out: Path, count: int = 96) -
 def _write_encoder(network: WhisperText, peaks: Peaks, path: Path) -> None:
     """Its outputs are the keys and values that each layer of the decoder attends to."""
     graph, encoder = Graph(peaks), network.encoder
-    x = graph.stem(encoder, encoder.embed_positions.weight)
+    x = graph.stem(encoder)
     for layer in encoder.layers:
         x = graph.encoder_layer(x, layer)
     attentions: list[Any] = [layer.encoder_attn for layer in network.decoder.layers]

@@ -7,18 +7,20 @@ import torch
 from numpy.typing import NDArray
 
 from pww.engine import FRAME
+from pww.engine.frontend import features
 from pww.engine.stream import to_native_logits
 from pww.tools.training.fitting.trials import Recogniser
-from pww.tools.training.networks.train import Network, load_network
+from pww.tools.training.networks.tcn import Tcn
+from pww.tools.training.networks.train import load_network
 
 LEAD_IN = 40
 
 
 @torch.inference_mode()
-def frame_logits(network: Network, samples: NDArray[np.int16]) -> NDArray[np.float32]:
+def frame_logits(network: Tcn, samples: NDArray[np.int16]) -> NDArray[np.float32]:
     """One row for each frame of audio, with the network's delay taken off."""
     padded = np.pad(samples, (LEAD_IN * FRAME, network.delay_frames * FRAME), mode="reflect")
-    logits = network(network.featurise(padded)[None])[0, LEAD_IN + network.delay_frames :]
+    logits = network(torch.tensor(features(padded))[None])[0, LEAD_IN + network.delay_frames :]
     return np.asarray(logits[: len(samples) // FRAME])
 
 
@@ -27,10 +29,10 @@ def float_network(checkpoint: Path) -> Recogniser:
     network, piece, context = load_network(checkpoint, "engine"), 2000, 60
 
     def recognise(samples: NDArray[np.int16]) -> NDArray[np.int16]:
-        features, rows = network.featurise(samples), []
-        for at in range(0, len(features) // 2, piece):
+        levels, rows = torch.tensor(features(samples)), []
+        for at in range(0, len(levels) // 2, piece):
             first = max(at - context, 0)
-            logits = network(features[None, 2 * first : 2 * (at + piece)])[0, at - first :]
+            logits = network(levels[None, 2 * first : 2 * (at + piece)])[0, at - first :]
             rows.append(to_native_logits(logits.numpy()))
         return np.concatenate(rows)
 

@@ -14,28 +14,34 @@ class Muon(torch.optim.Optimizer):
     """Momentum, orthogonalised: all directions of a weight matrix then learn at one pace."""
 
     def __init__(self, matrices: Iterable[torch.Tensor], lr: float, weight_decay: float) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        by_shape: dict[torch.Size, list[torch.Tensor]] = {}
+        for matrix in matrices:
+            by_shape.setdefault(matrix.shape, []).append(matrix)
+        groups = [{"params": alike} for alike in by_shape.values()]
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> Any:  # type: ignore[override]
         for group in self.param_groups:
-            for matrix in group["params"]:
-                state = self.state[matrix]
-                if not state:
-                    state["velocity"] = torch.zeros_like(matrix)
-                velocity = state["velocity"].lerp_(matrix.grad, 1 - MOMENTUM)
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(_orthogonalise(matrix.grad.lerp(velocity, MOMENTUM)), alpha=group["lr"])
+            matrices = group["params"]
+            gradients, state = torch.stack([m.grad for m in matrices]), self.state[matrices[0]]
+            if not state:
+                state["velocity"] = torch.zeros_like(gradients)
+            velocity = state["velocity"].lerp_(gradients, 1 - MOMENTUM)
+            steps = _orthogonalise(gradients.lerp(velocity, MOMENTUM))
+            steps += group["weight_decay"] * torch.stack(matrices)
+            for matrix, step in zip(matrices, steps * group["lr"], strict=True):
+                matrix.sub_(step)
 
 
-def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalise(matrix.T).T
+def _orthogonalise(matrices: torch.Tensor) -> torch.Tensor:
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalise(matrices.mT).mT
     linear, cubic, quintic = QUINTIC
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrices = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = matrix.addmm(
-            gram.addmm(gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(
+            gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear
         )
-    return matrix
+    return matrices

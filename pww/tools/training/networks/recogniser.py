@@ -1,7 +1,8 @@
-"""The text judge's network: multilingual Whisper base, adapted to windows of a word or two.
+"""The text judge's network: multilingual Whisper base, taught in two stages.
 
-Whisper expects 30 s of audio, and padding a phrase to that would cost 25 times the time. Only
-low-rank adapters (LoRA), norms and biases are trained, so it keeps the words and accents it knows.
+Whisper expects 30 s of audio, and padding a phrase to that would cost 25 times the time. So first
+it is adapted to short windows. Then its encoder learns to hear through a home's noise. Neither
+stage lets the decoder move far, or it would forget the words and languages that the corpus lacks.
 """
 
 import json
@@ -12,17 +13,24 @@ from typing import Any
 
 import torch
 from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
+from torch.nn.utils import parametrize
 
 from pww.detect.recogniser import MOST_FRAMES, MOST_TOKENS
 from pww.detect.tokens import END, Vocabulary, prompt
-from pww.detect.whisper_features import BANDS
+from pww.tools.training.data.windows import Shares
+from pww.tools.training.networks.features import whisper_batch
+from pww.tools.training.networks.whisper import Encoder, Layer, load_matching, pretrained_weights
 
 PRETRAINED = "openai/whisper-base"
-WIDTH, HEADS, LAYERS = 512, 8, 6
+WIDTH, LAYERS = 512, 6
 FROZEN_LAYERS, RANK = 2, 24
+PROMPT_LENGTH = len(prompt("en"))
+# Of a token's target. The rest is what was said.
+CLEAN_SHARE = 0.7
+STATE_WEIGHT = 3.0
+HISS = 10  # added to the clean recording, since no microphone gives digital silence
 LANGUAGES = ("en", "es", "fr", "de", "it", "pt", "ja")
 # Latin letters, digits, kana and kanji.
 _WRITTEN = re.compile(r"[ 'a-zA-Z0-9\u00c0-\u0153\u3005\u3040-\u30ff\u4e00-\u9fff]+")
@@ -49,85 +57,12 @@ def _is_written(token: bytes) -> bool:
     return bool(token and _WRITTEN.fullmatch(token.decode(errors="ignore") or " "))
 
 
-class Adapted(nn.Linear):
-    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
-        super().__init__(inputs, outputs, bias)
-        self.weight.requires_grad_(False)
-        self.down = nn.Parameter(torch.randn(RANK, inputs) / inputs**0.5)
-        self.up = nn.Parameter(torch.zeros(outputs, RANK))
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        result = super().forward(inputs)
-        return result + inputs @ self.down.T @ self.up.T if self.up.requires_grad else result
-
-    @torch.no_grad()
-    def merge(self) -> None:
-        self.weight += self.up @ self.down
-        self.up.zero_()
-
-
-class Attention(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.q_proj = Adapted(WIDTH, WIDTH)
-        self.k_proj = Adapted(WIDTH, WIDTH, bias=False)
-        self.v_proj = Adapted(WIDTH, WIDTH)
-        self.out_proj = Adapted(WIDTH, WIDTH)
-
-    def forward(self, own: torch.Tensor, other: torch.Tensor, causal: bool = False) -> torch.Tensor:
-        query, key, value = (
-            projected.unflatten(2, (HEADS, -1)).transpose(1, 2)
-            for projected in (self.q_proj(own), self.k_proj(other), self.v_proj(other))
-        )
-        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=causal)
-        return self.out_proj(attended.transpose(1, 2).flatten(2))
-
-
-class Layer(nn.Module):
-    """Attributes are named as in the pretrained file, so that it loads as it is."""
-
-    def __init__(self, in_decoder: bool) -> None:
-        super().__init__()
-        self.self_attn_layer_norm = nn.LayerNorm(WIDTH)
-        self.self_attn = Attention()
-        if in_decoder:
-            self.encoder_attn_layer_norm = nn.LayerNorm(WIDTH)
-            self.encoder_attn = Attention()
-        self.final_layer_norm = nn.LayerNorm(WIDTH)
-        self.fc1 = Adapted(WIDTH, 4 * WIDTH)
-        self.fc2 = Adapted(4 * WIDTH, WIDTH)
-
-    def forward(self, stream: torch.Tensor, audio: torch.Tensor | None = None) -> torch.Tensor:
-        normed = self.self_attn_layer_norm(stream)
-        stream = stream + self.self_attn(normed, normed, causal=audio is not None)
-        if audio is not None:
-            stream = stream + self.encoder_attn(self.encoder_attn_layer_norm(stream), audio)
-        return stream + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(stream))))
-
-
-class Encoder(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.conv1 = nn.Conv1d(BANDS, WIDTH, 3, padding=1)
-        self.conv2 = nn.Conv1d(WIDTH, WIDTH, 3, stride=2, padding=1)
-        self.embed_positions = nn.Embedding(MOST_FRAMES, WIDTH)
-        self.layers = nn.Sequential(*(Layer(in_decoder=False) for _ in range(LAYERS)))
-        self.layer_norm = nn.LayerNorm(WIDTH)
-        for frozen in (self.conv1, self.conv2, self.embed_positions, self.layers[:FROZEN_LAYERS]):
-            frozen.requires_grad_(False)
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        frames = functional.gelu(self.conv2(functional.gelu(self.conv1(features.transpose(1, 2)))))
-        frames = frames.transpose(1, 2).contiguous()
-        return self.layer_norm(self.layers(frames + self.embed_positions.weight[: frames.shape[1]]))
-
-
 class Decoder(nn.Module):
     def __init__(self, tokens: int) -> None:
         super().__init__()
         self.embed_tokens = nn.Embedding(tokens, WIDTH).requires_grad_(False)
         self.embed_positions = nn.Embedding(MOST_TOKENS, WIDTH).requires_grad_(False)
-        self.layers = nn.ModuleList(Layer(in_decoder=True) for _ in range(LAYERS))
+        self.layers = nn.ModuleList(Layer(WIDTH, in_decoder=True) for _ in range(LAYERS))
         self.layer_norm = nn.LayerNorm(WIDTH)
 
     def forward(self, tokens: torch.Tensor, audio: torch.Tensor) -> torch.Tensor:
@@ -138,27 +73,65 @@ class Decoder(nn.Module):
 
 
 class WhisperText(nn.Module):
+    batch = 12
+    shares: Shares
+
     def __init__(self) -> None:
         super().__init__()
         self.vocabulary, self._rows = pretrained_vocabulary()
-        self.encoder, self.decoder = Encoder(), Decoder(len(self._rows))
+        self.encoder, self.decoder = Encoder(WIDTH, LAYERS, MOST_FRAMES), Decoder(len(self._rows))
 
     def load_pretrained(self) -> None:
-        stored = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-        weights: dict[str, Any] = {name.removeprefix("model."): w for name, w in stored.items()}
+        weights = pretrained_weights(PRETRAINED)
         weights["decoder.embed_tokens.weight"] = weights["decoder.embed_tokens.weight"][self._rows]
-        own = self.state_dict()
-        self.load_state_dict({name: weights.get(name, w)[: len(w)] for name, w in own.items()})
+        adapted = {f"{k[:-6]}parametrizations.weight.original": w for k, w in weights.items()}
+        load_matching(self, adapted | weights)
 
-    def forward(self, features: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
-        """The logits of each token after the prompt, in one run. `tokens` is padded with -1."""
-        states = self.decoder(tokens[:, :-1].clamp(min=0), self.encoder(features))
-        first = len(prompt("en"))
-        return states[:, first - 1 :][tokens[:, first:] >= 0] @ self.decoder.embed_tokens.weight.T
+    def forward(
+        self, samples: torch.Tensor, tokens: torch.Tensor, encoder: Encoder | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The logits of each token after the prompt, and the encoder's states."""
+        features = whisper_batch(samples)
+        with torch.autocast("cuda", torch.bfloat16, samples.is_cuda):
+            audio = (encoder or self.encoder)(features)
+            states = self.decoder(tokens[:, :-1].clamp(min=0), audio)
+            wanted = states[:, PROMPT_LENGTH - 1 :][tokens[:, PROMPT_LENGTH:] >= 0]
+            return (wanted @ self.decoder.embed_tokens.weight.T).float(), audio.float()
 
-    def losses(self, features: torch.Tensor, tokens: torch.Tensor) -> dict[str, torch.Tensor]:
-        said = tokens[:, len(prompt("en")) :]
-        return {"token": functional.cross_entropy(self(features, tokens), said[said >= 0])}
+
+def tokens_said(tokens: torch.Tensor) -> torch.Tensor:
+    return tokens[:, PROMPT_LENGTH:][tokens[:, PROMPT_LENGTH:] >= 0]
+
+
+class LowRank(nn.Module):
+    def __init__(self, outputs: int, inputs: int) -> None:
+        super().__init__()
+        self.down = nn.Parameter(torch.randn(RANK, inputs) / inputs**0.5)
+        self.up = nn.Parameter(torch.zeros(outputs, RANK))
+
+    def forward(self, weight: torch.Tensor) -> torch.Tensor:
+        return weight + self.up @ self.down
+
+
+class AdaptedJudge(WhisperText):
+    """The first stage trains only low-rank adapters (LoRA), norms and biases."""
+
+    shares = Shares(0.42, 0.22, 0.03, 0.065, no_text=0)
+
+    def __init__(self) -> None:
+        super().__init__()
+        encoder = self.encoder
+        for frozen in (encoder.conv1, encoder.conv2, encoder.layers[:FROZEN_LAYERS]):
+            frozen.requires_grad_(False)
+        for layer in list(self.modules()):
+            if isinstance(layer, nn.Linear) and layer.weight.requires_grad:
+                layer.weight.requires_grad_(False)
+                parametrize.register_parametrization(layer, "weight", LowRank(*layer.weight.shape))
+
+    def losses(
+        self, heard: torch.Tensor, clean: torch.Tensor, tokens: torch.Tensor
+    ) -> dict[str, torch.Tensor]:
+        return {"token": functional.cross_entropy(self(heard, tokens)[0], tokens_said(tokens))}
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         trained = [p for p in self.parameters() if p.requires_grad]
@@ -167,3 +140,31 @@ class WhisperText(nn.Module):
             {"params": [p for p in trained if p.dim() == 1], "lr": 2e-4},
         ]
         return [torch.optim.AdamW(groups, 5e-4, (0.9, 0.98), weight_decay=0, fused=True)]
+
+
+class JudgeEncoder(WhisperText):
+    """The second stage trains the whole encoder to make of a mixture what it made, at the start,
+    of the clean recording. That needs no text, so speech in any language serves."""
+
+    shares = Shares(0.58, 0.07, 0.01, 0.03, no_text=0.19)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first_encoder = Encoder(WIDTH, LAYERS, MOST_FRAMES).requires_grad_(False)
+        self.decoder.requires_grad_(False)
+
+    def losses(
+        self, heard: torch.Tensor, clean: torch.Tensor, tokens: torch.Tensor
+    ) -> dict[str, torch.Tensor]:
+        logits, states = self(heard, tokens)
+        taught, wanted = self(clean + HISS * torch.randn_like(clean), tokens, self.first_encoder)
+        said = functional.one_hot(tokens_said(tokens), logits.shape[1]).float()
+        target = said.lerp(taught.softmax(1), CLEAN_SHARE)
+        return {
+            "token": functional.cross_entropy(logits, target, reduction="sum") / max(len(said), 1),
+            "state": STATE_WEIGHT * functional.mse_loss(states, wanted),
+        }
+
+    def optimisers(self) -> list[torch.optim.Optimizer]:
+        trained = [p for p in self.parameters() if p.requires_grad]
+        return [torch.optim.AdamW(trained, 1e-4, (0.9, 0.98), 1e-6, 0, fused=True)]

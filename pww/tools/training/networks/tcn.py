@@ -1,19 +1,20 @@
 """The engine's network in floating point: a causal convolutional phone recogniser."""
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
 from pww.engine import lib
-from pww.engine.frontend import features
 from pww.model.weights import COARSE_INPUTS, FINE_INPUTS
 from pww.outputs import OUTPUTS
+from pww.tools.training.data.examples import Targets
+from pww.tools.training.networks.features import engine_features
+from pww.tools.training.networks.loss import phone_losses
 from pww.tools.training.networks.muon import Muon
 
 CHANNELS, HIDDEN, BLOCKS, TAPS = 128, 160, 7, 7
 FEATURE_SCALE = 1 / 16
+SETTLED_SHARE = 0.9  # of examples; the rest begin as a stream does
 
 
 class Block(nn.Module):
@@ -40,8 +41,7 @@ class Block(nn.Module):
 class Tcn(nn.Module):
     # Each output describes the frame this long before it, so the network hears what follows.
     delay_frames = 8
-    is_student = True
-    sees_batches_twice = True
+    batch = 12
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,9 +52,9 @@ class Tcn(nn.Module):
         self.norm = nn.BatchNorm1d(CHANNELS, momentum=0.02)
         self.head = nn.Linear(CHANNELS, OUTPUTS)
 
-    def featurise(self, samples: NDArray[np.int16], skip_frames: int = 0) -> torch.Tensor:
-        levels = torch.from_numpy(features(samples)[2 * skip_frames :])
-        return (levels - lib.PWW_FEATURE_ZERO) * FEATURE_SCALE
+    def featurise(self, samples: torch.Tensor) -> torch.Tensor:
+        settled = torch.rand(len(samples), device=samples.device) < SETTLED_SHARE
+        return engine_features(samples, settled)
 
     def filter_spectrum(self, inputs: torch.Tensor) -> torch.Tensor:
         """Two convolutions over time and frequency, with patches as pww.h describes them."""
@@ -66,14 +66,18 @@ class Tcn(nn.Module):
         coarse = functional.conv2d(image, filters, self.coarse.bias, stride=(1, 2)).relu_()
         return coarse.permute(0, 2, 3, 1).flatten(2)
 
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        """(example, hop, band) to (example, frame, output)."""
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """(example, hop, band), as the front end gives them, to (example, frame, output)."""
+        inputs = (features - lib.PWW_FEATURE_ZERO) * FEATURE_SCALE
         stream = self.blocks(self.stem(self.filter_spectrum(inputs)))
         logits = self.head(self.norm(stream.flatten(0, 1)))
         return logits.unflatten(0, stream.shape[:2])
 
-    def batch_shape(self, rng: np.random.Generator) -> tuple[int, int]:
-        return 14, 224
+    def losses(self, samples: torch.Tensor, targets: Targets) -> dict[str, torch.Tensor]:
+        features, delay = self.featurise(samples), self.delay_frames
+        with torch.autocast("cuda", torch.bfloat16, samples.is_cuda):
+            logits = self(features)
+        return phone_losses(logits[:, delay:], Targets(*(each[:, :-delay] for each in targets)))
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         named = dict(self.named_parameters())

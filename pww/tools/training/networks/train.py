@@ -3,29 +3,30 @@
 import copy
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from tqdm import tqdm
 
 from pww.errors import ModelError
-from pww.tools.training.data.corpus import Corpus
-from pww.tools.training.data.examples import Examples
-from pww.tools.training.data.windows import TextWindows
-from pww.tools.training.networks.loss import losses
-from pww.tools.training.networks.recogniser import WhisperText
+from pww.tools.training.data.examples import examples
+from pww.tools.training.data.stock import Supply
+from pww.tools.training.data.windows import text_windows
+from pww.tools.training.networks import warm_start
+from pww.tools.training.networks.recogniser import AdaptedJudge, JudgeEncoder, WhisperText
 from pww.tools.training.networks.tcn import Tcn
-from pww.tools.training.networks.warm_start import engine_from_shipped, verifier_from_shipped
-from pww.tools.training.networks.whisper import WhisperPhones
+from pww.tools.training.networks.whisper import Teacher, WhisperPhones
 
-Kind = Literal["engine", "verifier", "judge"]
-Network = Tcn | WhisperPhones | WhisperText
+Kind = Literal["engine", "verifier", "teacher", "judge", "judge-encoder"]
+Network = Tcn | WhisperPhones | AdaptedJudge | JudgeEncoder
 NETWORKS: dict[Kind, type[Network]] = {
     "engine": Tcn,
     "verifier": WhisperPhones,
-    "judge": WhisperText,
+    "teacher": Teacher,
+    "judge": AdaptedJudge,
+    "judge-encoder": JudgeEncoder,
 }
 
 WARM_UP_STEPS = 60
@@ -38,83 +39,131 @@ def learning_rate_factor(step: int, steps: int) -> float:
     return min((step + 1) / WARM_UP_STEPS, 1, (steps - step) / (DECAY_SHARE * steps))
 
 
+class Learner:
+    """A network with its optimisers and the running average of its weights."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.steps = network, 0
+        self.optimisers = network.optimisers()
+        self.average = copy.deepcopy(network.state_dict())
+        self._peak_rates = [group["lr"] for group in self._groups()]
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimiser in self.optimisers for group in optimiser.param_groups]
+
+    def learn(self, batch: tuple[Any, ...], rate_factor: float) -> dict[str, torch.Tensor]:
+        for group, peak in zip(self._groups(), self._peak_rates, strict=True):
+            group["lr"] = peak * rate_factor
+        terms = self.network.losses(*batch)
+        self.network.zero_grad()
+        torch.stack(list(terms.values())).sum().backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2)
+        for optimiser in self.optimisers:
+            optimiser.step()
+        return terms
+
+    def count_step(self) -> None:
+        if self.steps % AVERAGE_EVERY == 0:
+            rate = max(AVERAGE_RATE, min(1, 100 / (self.steps + 1)))
+            for name, value in self.network.state_dict().items():
+                if value.is_floating_point():
+                    self.average[name].lerp_(value, rate)
+        self.steps += 1
+
+    def save(self, checkpoint: Path, kind: Kind) -> None:
+        """A kill in mid-write leaves the last checkpoint whole, and so does a run that diverged."""
+        weights = self.network.state_dict()
+        if not all(value.isfinite().all() for value in weights.values()):
+            raise ModelError(f"the {kind}'s weights are no longer numbers: try a larger --batch")
+        state = {"kind": kind, "step": self.steps, "weights": weights, "average": self.average}
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        partial = checkpoint.with_suffix(".partial")
+        torch.save(state | {"optimisers": [o.state_dict() for o in self.optimisers]}, partial)
+        partial.replace(checkpoint)
+
+    def resume(self, checkpoint: Path, kind: Kind) -> None:
+        saved = _read(checkpoint, kind)
+        _restore(self.network, saved["weights"], checkpoint)
+        for optimiser, state in zip(self.optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
+        for name, value in saved["average"].items():
+            self.average[name].copy_(value)
+        self.steps = saved["step"]
+
+
 def train(
-    corpus: Corpus,
+    supply: Supply,
     kind: Kind,
     checkpoint: Path,
     steps: int,
     save_seconds: float,
+    batch: int | None = None,
+    teacher: Path | None = None,
     from_shipped: bool = False,
 ) -> None:
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("high" if supply.device.type == "cuda" else "highest")
     network = NETWORKS[kind]()
-    optimisers = network.optimisers()
-    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-    peak_rates = [group["lr"] for group in groups]
+    if not checkpoint.exists():
+        _initialise(network, supply, from_shipped)
+    learner = Learner(network.to(supply.device))
     if checkpoint.exists():
-        saved = _read(checkpoint, kind)
-        first_step = saved["step"]
-        _restore(network, saved["weights"], checkpoint)
-        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
-            optimiser.load_state_dict(state)
-        groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-        average = saved["average"]
-    else:
-        first_step = 0
-        _initialise(network, corpus, from_shipped)
-        average = copy.deepcopy(network.state_dict())
-
-    batch_losses = _batch_losses(network, corpus, np.random.default_rng(first_step))
+        learner.resume(checkpoint, kind)
+    first, teaching = learner.steps, load_network(teacher, "teacher") if teacher else None
+    torch.manual_seed(first)
+    source = batches(network, replace(supply, seed=first), batch or network.batch, teaching)
     recent: dict[str, float] = {}
     saved_at = time.monotonic()
-    progress = tqdm(range(first_step, steps), kind, steps, initial=first_step, mininterval=5)
+    progress = tqdm(range(first, steps), kind, steps, initial=first, mininterval=5)
     for step in progress:
-        for group, peak in zip(groups, peak_rates, strict=True):
-            group["lr"] = peak * learning_rate_factor(step, steps)
-        terms = next(batch_losses)
-        network.zero_grad()
-        torch.stack(list(terms.values())).sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2, error_if_nonfinite=True)
-        for optimiser in optimisers:
-            optimiser.step()
-
-        share = max(0.01, 1 / (step - first_step + 1))
-        recent = {k: (1 - share) * recent.get(k, 0) + share * v.item() for k, v in terms.items()}
-        progress.set_postfix(recent, refresh=False)
-        if step % AVERAGE_EVERY == 0:
-            _update_average(average, network, max(AVERAGE_RATE, min(1, 100 / (step + 1))))
+        terms = learner.learn(next(source), learning_rate_factor(step, steps))
+        learner.count_step()
+        if step % AVERAGE_EVERY == 0:  # seldom, since it waits for a GPU
+            share = max(0.1, AVERAGE_EVERY / (step - first + AVERAGE_EVERY))
+            recent = {
+                k: (1 - share) * recent.get(k, 0) + share * v.item() for k, v in terms.items()
+            }
+            progress.set_postfix(recent, refresh=False)
         if step + 1 == steps or time.monotonic() - saved_at > save_seconds:
-            state = {"kind": kind, "step": step + 1, "weights": network.state_dict()}
-            state |= {"average": average, "optimisers": [o.state_dict() for o in optimisers]}
-            _write(checkpoint, state)
+            learner.save(checkpoint, kind)
             saved_at = time.monotonic()
 
 
-def _batch_losses(
-    network: Network, corpus: Corpus, rng: np.random.Generator
-) -> Iterator[dict[str, torch.Tensor]]:
+def batches(
+    network: Network, supply: Supply, count: int, teacher: Network | None = None
+) -> Iterator[tuple[Any, ...]]:
+    """What the network's `losses` takes."""
     if isinstance(network, WhisperText):
-        return (network.losses(*batch) for batch in TextWindows(corpus, network.vocabulary, rng))
-    return (losses(network(batch.features), batch) for batch in Examples(corpus, network, rng))
+        yield from text_windows(supply, network.vocabulary, network.shares, count)
+        return
+    teacher = teacher and teacher.to(supply.device)
+    # A teacher that learnt from labels made by the verifier would learn its mistakes.
+    for samples, targets in examples(supply, count, only_with_text=isinstance(network, Teacher)):
+        if isinstance(teacher, Teacher):
+            targets = targets._replace(taught=teacher.hear(samples))
+        yield samples, targets
 
 
-def _initialise(network: Network, corpus: Corpus, from_shipped: bool) -> None:
-    if isinstance(network, WhisperText):
-        network.load_pretrained()
-    elif isinstance(network, WhisperPhones):
-        network.load_pretrained()
+def _initialise(network: Network, supply: Supply, from_shipped: bool) -> None:
+    if isinstance(network, Tcn):
         if from_shipped:
-            verifier_from_shipped(network)
+            samples, _ = next(examples(Supply(supply.corpus), network.batch))
+            warm_start.engine_from_shipped(network, network.featurise(samples))
+        return
+    network.load_pretrained()
+    if isinstance(network, JudgeEncoder):
+        warm_start.judge_from_shipped(network)
+    elif from_shipped and type(network) is WhisperPhones:
+        warm_start.verifier_from_shipped(network)
     elif from_shipped:
-        batch = next(iter(Examples(corpus, network, np.random.default_rng(0))))
-        engine_from_shipped(network, batch.features)
+        raise ModelError("--from-shipped is for the engine and the verifier")
 
 
-def load_network(checkpoint: Path, kind: Kind) -> Network:
+def load_network(checkpoint: Path, *kinds: Kind) -> Network:
     """Its running average of the weights, which is good even in mid-run."""
-    saved = _read(checkpoint, kind)
-    network = NETWORKS[kind]()
+    saved = _read(checkpoint, *kinds)
+    network = NETWORKS[saved["kind"]]()
     _restore(network, saved["average"], checkpoint)
     return network.eval().requires_grad_(False)
 
@@ -128,25 +177,11 @@ def _restore(network: Network, weights: dict[str, torch.Tensor], checkpoint: Pat
         ) from error
 
 
-def _update_average(average: dict[str, torch.Tensor], network: Network, rate: float) -> None:
-    for name, value in network.state_dict().items():
-        if value.is_floating_point():
-            average[name].lerp_(value, rate)
-
-
-def _read(checkpoint: Path, kind: Kind) -> dict[str, Any]:
+def _read(checkpoint: Path, *kinds: Kind) -> dict[str, Any]:
     try:
-        saved: dict[str, Any] = torch.load(checkpoint, weights_only=True)
+        saved: dict[str, Any] = torch.load(checkpoint, "cpu", weights_only=True)
     except Exception as error:  # torch raises a different type for each kind of damage
         raise ModelError(f"cannot read {checkpoint}: give a checkpoint from `pww train`") from error
-    if saved["kind"] != kind:
-        raise ModelError(f"{checkpoint} holds the {saved['kind']}'s network: give the {kind}'s")
+    if saved["kind"] not in kinds:
+        raise ModelError(f"{checkpoint} holds the {saved['kind']}'s network: give the {kinds[0]}'s")
     return saved
-
-
-def _write(checkpoint: Path, state: dict[str, Any]) -> None:
-    """A kill in mid-write leaves the last checkpoint whole."""
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    partial = checkpoint.with_suffix(".partial")
-    torch.save(state, partial)
-    partial.replace(checkpoint)

@@ -1,6 +1,8 @@
 """Turns the shipped 8-bit weights back into networks, so that training can go on from them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,14 @@ import onnx
 import torch
 from onnx import numpy_helper
 
+from pww.detect.recogniser import DEFAULT_JUDGE
 from pww.detect.verifier import DEFAULT_VERIFIER
 from pww.engine import LOGIT_STEP, lib
 from pww.model.weights import Layer, load_model
 from pww.outputs import OUTPUTS
+from pww.tools.training.networks.recogniser import JudgeEncoder
 from pww.tools.training.networks.tcn import FEATURE_SCALE, Tcn
-from pww.tools.training.networks.whisper import FINE_LAYERS, WhisperPhones
+from pww.tools.training.networks.whisper import FINE_LAYERS, Encoder, WhisperPhones
 
 # The file keeps no scales, and any would give the same function. These give the sizes that
 # training arrives at, which the learning rates suit.
@@ -76,42 +80,79 @@ def _become(gain: torch.Tensor, bias: torch.Tensor) -> Any:
     return hook
 
 
+@torch.no_grad()
 def _set(layer: Any, weight: torch.Tensor, bias: torch.Tensor) -> None:
     layer.weight.copy_(weight)
     if layer.bias is not None:
         layer.bias.copy_(bias)
 
 
-@torch.no_grad()
-def verifier_from_shipped(network: WhisperPhones) -> None:
-    """Into a network that holds the pretrained weights, which its frozen layers keep."""
-    trained: list[tuple[Any, Any]] = [(network.pair_difference, None)]
-    layer: Any
-    for layer in list(network.layers)[FINE_LAYERS:]:
-        own = layer.self_attn
-        trained += [
-            (each, layer.self_attn_layer_norm) for each in (own.q_proj, own.k_proj, own.v_proj)
-        ]
-        trained += [(own.out_proj, None), (layer.fc1, layer.final_layer_norm), (layer.fc2, None)]
-    trained.append((network.head, network.layer_norm))
+# A norm, if there is one, and the matrices that it feeds.
+type Group = tuple[Any, list[Any]]
 
-    stored = list(_stored_products())[-len(trained) :]
-    for (linear, norm), (weight, bias, gain, *offset) in zip(trained, stored, strict=True):
+
+def verifier_from_shipped(network: WhisperPhones) -> None:
+    """Into a network that holds the pretrained weights."""
+    layers: list[Any] = list(network.layers)
+    groups = [*_stem(network), *_groups(layers[:FINE_LAYERS]), (None, [network.pair_difference])]
+    groups += [*_groups(layers[FINE_LAYERS:]), (network.layer_norm, [network.head])]
+    _load(groups, DEFAULT_VERIFIER)
+
+
+def judge_from_shipped(network: JudgeEncoder) -> None:
+    """Into a network that holds the pretrained weights, which its embeddings keep."""
+    encoder, decoder = network.encoder, network.decoder
+    attentions: list[Any] = [layer.encoder_attn for layer in decoder.layers]
+    audio = [matrix for each in attentions for matrix in (each.k_proj, each.v_proj)]
+    groups = [*_stem(encoder), *_groups(list(encoder.layers)), (encoder.layer_norm, audio)]
+    _load(groups, DEFAULT_JUDGE / "encoder.onnx")
+    *_, (_, _, gain, offset) = _load(_groups(list(decoder.layers)), DEFAULT_JUDGE / "decoder.onnx")
+    spread = decoder.embed_tokens.weight.std(0)
+    _set(decoder.layer_norm, gain / spread, offset / spread)
+    network.first_encoder.load_state_dict(encoder.state_dict())
+
+
+def _stem(encoder: Encoder) -> list[Group]:
+    return [(None, [encoder.conv1]), (None, [encoder.conv2])]
+
+
+def _groups(layers: list[Any]) -> Iterator[Group]:
+    """In the order in which export writes them."""
+    for layer in layers:
+        own = layer.self_attn
+        yield layer.self_attn_layer_norm, [own.q_proj, own.k_proj, own.v_proj]
+        yield None, [own.out_proj]
+        if other := getattr(layer, "encoder_attn", None):
+            yield layer.encoder_attn_layer_norm, [other.q_proj]
+            yield None, [other.out_proj]
+        yield layer.final_layer_norm, [layer.fc1]
+        yield None, [layer.fc2]
+
+
+def _load(groups: Iterable[Group], path: Path) -> list[list[Any]]:
+    """Returns the products that are left over."""
+    stored = _stored_products(path)
+    for norm, layers in groups:
+        products = list(islice(stored, len(layers)))
+        gain, *offset = products[0][2:] or [torch.ones(())]
         if norm:
             # Export moved scale from the norm into the weights. The pretrained norm says how much.
-            moved = (gain / norm.weight).abs().clamp(1e-3, 1e3)
+            moved = (gain / norm.weight).abs().clamp(1e-3, 1e3).detach()
             _set(norm, gain / moved, offset[0] / moved)
             gain = moved
-        _set(linear, weight * gain, bias)
+        for layer, (weight, bias, *_) in zip(layers, products, strict=True):
+            is_convolution = layer.weight.dim() == 3
+            _set(layer, weight.unflatten(1, (3, -1)).mT if is_convolution else weight * gain, bias)
+    return list(stored)
 
 
-def _stored_products() -> Iterator[list[torch.Tensor]]:
+def _stored_products(path: Path) -> Iterator[list[Any]]:
     """Each matrix and its bias, then the constants of the step that scales its input."""
-    graph = onnx.load(DEFAULT_VERIFIER).graph
+    graph = onnx.load(path).graph
     constants = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in graph.initializer}
     makers = {node.output[0]: node for node in graph.node}
     for node in graph.node:
         if node.op_type == "DynamicQuantizeMatMul":
-            source, integers, scale, _, bias = node.input
+            (source, integers, scale), bias = node.input[:3], node.input[-1]
             before = [constants[name] for name in makers[source].input if name in constants]
             yield [(constants[integers] * constants[scale]).T, constants[bias], *before]

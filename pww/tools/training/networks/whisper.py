@@ -1,4 +1,4 @@
-"""The verifier's network: Whisper's base encoder, fine-tuned to the engine's outputs.
+"""Whisper's encoder, fine-tuned to the engine's outputs: the verifier, and the teacher of both.
 
 Its upper layers run on pairs of frames, which halves their cost in training and in use.
 """
@@ -7,108 +7,139 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
 
-from pww.detect.whisper_features import BANDS, whisper_features
+from pww.detect.whisper_features import BANDS
 from pww.engine import FRAME
 from pww.outputs import OUTPUTS
+from pww.tools.training.data.examples import EXAMPLE_FRAMES, Targets
+from pww.tools.training.networks.features import whisper_batch
+from pww.tools.training.networks.loss import phone_losses
 
-PRETRAINED = "openai/whisper-base.en"
-WIDTH, HEADS, LAYERS = 512, 8, 6
-FINE_LAYERS = 2  # these see every frame, and keep their pretrained weights
+HEAD_WIDTH = 64
+FINE_LAYERS = 2  # these see every frame
 MOST_FRAMES = 400
 
 
 class Attention(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.q_proj = nn.Linear(WIDTH, WIDTH)
-        self.k_proj = nn.Linear(WIDTH, WIDTH, bias=False)
-        self.v_proj = nn.Linear(WIDTH, WIDTH)
-        self.out_proj = nn.Linear(WIDTH, WIDTH)
+        self.q_proj = nn.Linear(width, width)
+        self.k_proj = nn.Linear(width, width, bias=False)
+        self.v_proj = nn.Linear(width, width)
+        self.out_proj = nn.Linear(width, width)
 
-    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+    def forward(self, own: torch.Tensor, other: torch.Tensor, causal: bool = False) -> torch.Tensor:
         query, key, value = (
-            layer(frames).reshape(frames.shape[0], -1, HEADS, WIDTH // HEADS).transpose(1, 2)
-            for layer in (self.q_proj, self.k_proj, self.v_proj)
+            projected.unflatten(2, (-1, HEAD_WIDTH)).transpose(1, 2)
+            for projected in (self.q_proj(own), self.k_proj(other), self.v_proj(other))
         )
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=causal)
         return self.out_proj(attended.transpose(1, 2).flatten(2))
 
 
 class Layer(nn.Module):
     """Attributes are named as in the pretrained file, so that it loads as it is."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int, in_decoder: bool = False) -> None:
         super().__init__()
-        self.self_attn_layer_norm = nn.LayerNorm(WIDTH)
-        self.self_attn = Attention()
-        self.final_layer_norm = nn.LayerNorm(WIDTH)
-        self.fc1 = nn.Linear(WIDTH, 4 * WIDTH)
-        self.fc2 = nn.Linear(4 * WIDTH, WIDTH)
+        self.self_attn_layer_norm = nn.LayerNorm(width)
+        self.self_attn = Attention(width)
+        if in_decoder:
+            self.encoder_attn_layer_norm = nn.LayerNorm(width)
+            self.encoder_attn = Attention(width)
+        self.final_layer_norm = nn.LayerNorm(width)
+        self.fc1 = nn.Linear(width, 4 * width)
+        self.fc2 = nn.Linear(4 * width, width)
 
-    def forward(self, frames: torch.Tensor) -> torch.Tensor:
-        frames = frames + self.self_attn(self.self_attn_layer_norm(frames))
-        return frames + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(frames))))
+    def forward(self, stream: torch.Tensor, audio: torch.Tensor | None = None) -> torch.Tensor:
+        normed = self.self_attn_layer_norm(stream)
+        stream = stream + self.self_attn(normed, normed, causal=audio is not None)
+        if audio is not None:
+            stream = stream + self.encoder_attn(self.encoder_attn_layer_norm(stream), audio)
+        return stream + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(stream))))
 
 
-class WhisperPhones(nn.Module):
-    delay_frames = 0
-    is_student = False
-    sees_batches_twice = False
-    positions: torch.Tensor
+class Encoder(nn.Module):
+    def __init__(self, width: int, layers: int, most_frames: int) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv1d(BANDS, width, 3, padding=1)
+        self.conv2 = nn.Conv1d(width, width, 3, stride=2, padding=1)
+        self.embed_positions = nn.Embedding(most_frames, width).requires_grad_(False)
+        self.layers = nn.Sequential(*(Layer(width) for _ in range(layers)))
+        self.layer_norm = nn.LayerNorm(width)
+
+    def stem(self, features: torch.Tensor) -> torch.Tensor:
+        frames = functional.gelu(self.conv2(functional.gelu(self.conv1(features.transpose(1, 2)))))
+        return frames.transpose(1, 2).contiguous() + self.embed_positions.weight[: frames.shape[2]]
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.layer_norm(self.layers(self.stem(features)))
+
+
+def pretrained_weights(name: str) -> dict[str, torch.Tensor]:
+    stored = load_file(hf_hub_download(name, "model.safetensors"))
+    return {key.removeprefix("model."): weight for key, weight in stored.items()}
+
+
+def load_matching(network: nn.Module, weights: dict[str, torch.Tensor], prefix: str = "") -> None:
+    """Tables of positions are cut to length, and what `weights` lacks is left as it is."""
+    own = network.state_dict()
+    network.load_state_dict({key: weights.get(prefix + key, w)[: len(w)] for key, w in own.items()})
+
+
+class WhisperPhones(Encoder):
+    pretrained, width, depth = "openai/whisper-base.en", 512, 6
+    # In frames, about as long as the windows that it will judge.
+    windows: tuple[int, ...] = (42, 50, 50, 64, 64, 84, 128)
+    learning_rate, batch = 2e-4, 5
 
     def __init__(self) -> None:
-        super().__init__()
-        self.conv1 = nn.Conv1d(BANDS, WIDTH, 3, padding=1)
-        self.conv2 = nn.Conv1d(WIDTH, WIDTH, 3, stride=2, padding=1)
-        self.register_buffer("positions", torch.zeros(MOST_FRAMES, WIDTH))
-        self.layers = nn.Sequential(*(Layer() for _ in range(LAYERS)))
+        super().__init__(self.width, self.depth, MOST_FRAMES)
         # What averaging a pair loses, learnt from nothing.
-        self.pair_difference = nn.Linear(WIDTH, WIDTH, bias=False)
+        self.pair_difference = nn.Linear(self.width, self.width, bias=False)
         nn.init.zeros_(self.pair_difference.weight)
-        self.layer_norm = nn.LayerNorm(WIDTH)
-        self.head = nn.Linear(WIDTH, 2 * OUTPUTS)
-        for frozen in (self.conv1, self.conv2, *list(self.layers)[:FINE_LAYERS]):
-            frozen.requires_grad_(False)
+        self.head = nn.Linear(self.width, 2 * OUTPUTS)
+        self._rng = np.random.default_rng(0)
 
     def load_pretrained(self) -> None:
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
+        load_matching(self, pretrained_weights(self.pretrained), "encoder.")
 
-        stored = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-        weights = {name.removeprefix("model.encoder."): value for name, value in stored.items()}
-        weights["positions"] = weights["embed_positions.weight"][:MOST_FRAMES]
-        self.load_state_dict(
-            {name: weights.get(name, own) for name, own in self.state_dict().items()}
-        )
-
-    def featurise(self, samples: NDArray[np.int16], skip_frames: int = 0) -> torch.Tensor:
-        return torch.from_numpy(whisper_features(samples[skip_frames * FRAME :]))
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
         """(example, hop, band) to (example, frame, output), for an even number of frames."""
-        frames = functional.gelu(self.conv2(functional.gelu(self.conv1(inputs.transpose(1, 2)))))
-        frames = frames.transpose(1, 2).contiguous()
-        frames = self.layers[:FINE_LAYERS](frames + self.positions[: frames.shape[1]])
+        frames = self.layers[:FINE_LAYERS](self.stem(features))
         first, second = frames[:, 0::2], frames[:, 1::2]
         pairs = (first + second) / 2 + self.pair_difference(first - second)
         logits = self.head(self.layer_norm(self.layers[FINE_LAYERS:](pairs)))
-        return logits.reshape(inputs.shape[0], -1, OUTPUTS)
+        return logits.reshape(features.shape[0], -1, OUTPUTS)
 
-    def batch_shape(self, rng: np.random.Generator) -> tuple[int, int]:
-        """Windows as long as those that it will judge, about 26 s of them."""
-        frames = 2 * int(rng.triangular(20, 32, 70))
-        return 1300 // frames, frames
+    def hear(self, samples: torch.Tensor) -> torch.Tensor:
+        features = whisper_batch(samples)
+        with torch.autocast("cuda", torch.bfloat16, samples.is_cuda):
+            return self(features).float()
+
+    def losses(self, samples: torch.Tensor, targets: Targets) -> dict[str, torch.Tensor]:
+        frames = int(self._rng.choice(self.windows))
+
+        def cut(values: torch.Tensor, each: int = 1) -> torch.Tensor:
+            whole = values[:, : EXAMPLE_FRAMES // frames * frames * each]
+            return whole.unflatten(1, (-1, frames * each)).flatten(0, 1)
+
+        return phone_losses(self.hear(cut(samples, FRAME)), Targets(*map(cut, targets)))
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
-        body = [
-            p for n, p in self.named_parameters() if p.requires_grad and not n.startswith("head")
-        ]
-        groups: list[dict[str, Any]] = [
-            {"params": body},
-            {"params": list(self.head.parameters()), "lr": 1e-3},
-        ]
-        return [torch.optim.AdamW(groups, 2.5e-4, (0.9, 0.98), weight_decay=0.02, fused=True)]
+        head = list(self.head.parameters())
+        body = [p for p in self.parameters() if p.requires_grad and all(p is not h for h in head)]
+        groups: list[dict[str, Any]] = [{"params": body}, {"params": head, "lr": 1e-3}]
+        return [torch.optim.AdamW(groups, self.learning_rate, (0.9, 0.98), 1e-6, 0.02, fused=True)]
+
+
+class Teacher(WhisperPhones):
+    """Too slow to ship. It hears a whole example at once."""
+
+    pretrained, width, depth = "openai/whisper-small", 768, 12
+    windows = (EXAMPLE_FRAMES,)
+    learning_rate = 1.2e-4

@@ -1,4 +1,4 @@
-"""Puts clean speech in a home: a room, another talker, noise, a poor microphone, any level."""
+"""What speech is heard among: rooms, other talkers and noise."""
 
 import numpy as np
 import soxr
@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from pww.audio import SAMPLE_RATE
 from pww.audio.acoustics import (
     Signal,
-    add_noise,
     coloured_noise,
     loudest_frame,
     measured_room,
@@ -18,15 +17,14 @@ from pww.audio.acoustics import (
     with_peak,
     without_hush,
 )
+from pww.engine import FRAME
 from pww.tools.training.data.corpus import Clip, Corpus
 
-NOISE_LENGTH = 8 * SAMPLE_RATE
+NOISE_LENGTH = 512 * FRAME
 NOISE_POOL = 300
-ROOM_POOL = 400
-TALKER_SHARE = 0.25
 
 
-class Augmenter:
+class Surroundings:
     """With `held_out`, its talkers and measured rooms are those that training never hears."""
 
     def __init__(self, corpus: Corpus, rng: np.random.Generator, held_out: bool = False) -> None:
@@ -46,56 +44,32 @@ class Augmenter:
             if c.held_out == held_out
         )
         self._measured_rooms = [room for room in rooms if len(room)]
-        # Making a noise or a room costs more than using it, so each is used a few times.
         self._noises: list[NDArray[np.int16]] = []
-        self._rooms: list[Signal] = []
-
-    def __call__(self, speech: Signal, talker: bool | None = None) -> NDArray[np.int16]:
-        """`talker` says whether someone else speaks throughout; by default it is left to chance."""
-        rng = self._rng
-        if talker is None:
-            talker = rng.random() < TALKER_SHARE
-        if rng.random() < 0.5:
-            speech = reverberate(speech, self.room())
-        if talker:
-            speech = add_noise(speech, self.talker(len(speech)), rng.triangular(4, 10, 20))
-        if rng.random() < 0.9:
-            is_loud = rng.random() < (0.15 if talker else 0.75)
-            snr_db = rng.triangular(-2, 9, 24) if is_loud else rng.uniform(20, 50)
-            speech = add_noise(speech, self.noise(len(speech)), snr_db)
-        if rng.random() < 0.4:
-            speech = self._colour(speech, 5, telephone=rng.random() < 0.25)
-        peak_db = rng.uniform(0, 10) if rng.random() < 0.06 else rng.uniform(-44, 0)
-        return with_peak(speech, 32767 * 10 ** (peak_db / 20))
 
     def room(self, measured_share: float = 0.25) -> Signal:
         rng = self._rng
         if self._measured_rooms and rng.random() < measured_share:
             return self._measured_rooms[rng.integers(len(self._measured_rooms))]
-        if len(self._rooms) < ROOM_POOL or rng.random() < 0.1:
-            decay = rng.uniform(0.2, 0.85)
-            if rng.random() < 0.7:
-                self._rooms.append(shoebox_room(decay, rng.uniform(0.4, 4), rng))
-            else:
-                self._rooms.append(simulated_room(decay, rng.uniform(-8, 8), rng))
-            del self._rooms[:-ROOM_POOL]
-        return self._rooms[rng.integers(len(self._rooms))]
+        decay = rng.uniform(0.2, 0.85)
+        if rng.random() < 0.7:
+            return shoebox_room(decay, rng.uniform(0.4, 4), rng)
+        return simulated_room(decay, rng.uniform(-8, 8), rng)
 
     def talker(self, length: int) -> Signal:
-        """One person, or a television, near or across the room."""
-        rng = self._rng
-        clip = self._talkers[rng.integers(len(self._talkers))]
-        voice = random_stretch(without_hush(self._corpus.samples(clip)), length, rng)
-        return reverberate(voice, self.room()) if rng.random() < 0.4 else voice
+        clip = self._talkers[self._rng.integers(len(self._talkers))]
+        return random_stretch(without_hush(self._corpus.samples(clip)), length, self._rng)
 
     def noise(self, length: int) -> Signal:
+        """Making a noise costs more than using it, so each is used a few times."""
         rng = self._rng
         if len(self._noises) < NOISE_POOL or rng.random() < 0.05:
-            layers = [self._noise_layer() for _ in range(rng.integers(1, 4))]
-            mixed = sum(layer * rng.uniform(0.2, 1) / loudest_frame(layer) for layer in layers)
-            self._noises.append(with_peak(self._colour(np.asarray(mixed), 6), 30000))
-            del self._noises[:-NOISE_POOL]
+            self._noises = [*self._noises[1 - NOISE_POOL :], self.new_noise()]
         return random_stretch(self._noises[rng.integers(len(self._noises))], length, rng)
+
+    def new_noise(self) -> NDArray[np.int16]:
+        layers = [self._noise_layer() for _ in range(self._rng.integers(1, 4))]
+        mixed = sum(layer * self._rng.uniform(0.2, 1) / loudest_frame(layer) for layer in layers)
+        return with_peak(np.asarray(mixed), 30000)
 
     def _noise_layer(self) -> Signal:
         rng = self._rng
@@ -127,16 +101,3 @@ class Augmenter:
             spectrum[harmonics] *= rng.uniform(0, 150, len(harmonics))
             noise = np.fft.irfft(spectrum).astype(np.float32)
         return noise
-
-    def _colour(self, signal: Signal, spread_db: float, telephone: bool = False) -> Signal:
-        rng = self._rng
-        corners = np.array([0, 150, 300, 600, 1200, 2200, 3300, 4000, 5500, 7000, 8000])
-        gains_db = rng.normal(0, spread_db, len(corners))
-        if telephone:
-            gains_db -= np.where(corners >= 4000, 70, 0) + np.where(
-                corners < 300, rng.uniform(0, 30), 0
-            )
-        size = -(-len(signal) // 8192) * 8192
-        gains = np.interp(np.fft.rfftfreq(size, 1 / SAMPLE_RATE), corners, 10 ** (gains_db / 20))
-        spectrum = np.fft.rfft(signal, size) * gains.astype(np.float32)
-        return np.fft.irfft(spectrum)[: len(signal)].astype(np.float32, copy=False)
