@@ -33,7 +33,7 @@ def command(
         from pww.detect.verifier import Verifier
         from pww.tools.training.data import align
         from pww.tools.training.data.corpus import Corpus, hours
-        from pww.tools.training.networks.train import load_network
+        from pww.tools.training.networks.train import load_engine
 
     corpus = Corpus(folder)
     usable = [
@@ -47,7 +47,7 @@ def command(
     if verifier:
         found = align.align_with_verifier(corpus, Verifier(verifier), progress)
     elif checkpoint:
-        found = align.align_with_network(corpus, load_network(checkpoint, "engine"), progress)
+        found = align.align_with_network(corpus, load_engine(checkpoint), progress)
     else:
         found = align.align_with_pocketsphinx(corpus, progress)
     corpus.add_alignments(found)

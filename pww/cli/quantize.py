@@ -102,12 +102,9 @@ def judge(corpus: Path, checkpoint: Path, out: Path) -> None:
 
 
 def _engine(checkpoint: Path) -> Tcn:
-    from pww.tools.training.networks.tcn import Tcn
-    from pww.tools.training.networks.train import load_network
+    from pww.tools.training.networks.train import load_engine
 
-    network = load_network(checkpoint, "engine")
-    assert isinstance(network, Tcn)
-    return network
+    return load_engine(checkpoint)
 
 
 def _ranges_file(checkpoint: Path) -> Path:

@@ -95,8 +95,9 @@ class Listener:
                     self.detections += 1
                     self.last_detection = event.detection.phrase, time.time()
             if not (held and isinstance(event, Audio | Wake)):
-                for sink in filter(None, (self.journal, self.commands)):
-                    sink.handle(event)
+                for sink in (self.journal, self.commands):
+                    if sink:
+                        sink.handle(event)
 
     def change(self, settings: Settings, detector: Detector, microphone: Microphone | None) -> None:
         """Takes new settings between two blocks. `microphone` is given if it must be replaced."""

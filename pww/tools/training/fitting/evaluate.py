@@ -78,9 +78,10 @@ class Evaluation:
             yield from self._section("With the verifier", scores, given, True)
         if calibration.text and self._texts:
             phones = mixed(*self._lenient, calibration.engine_share)
+            gates = (thresholds_of(phrase, True, self.model).in_doubt for phrase in phrases)
             gated = [
-                np.where(own < thresholds_of(phrase, True, self.model).in_doubt, LOWEST_SCORE, own)
-                for own, phrase in zip(phones, phrases, strict=True)
+                np.where(own < (gate or LOWEST_SCORE), LOWEST_SCORE, own)
+                for own, gate in zip(phones, gates, strict=True)
             ]
             scores = with_text(gated, self._texts, calibration.text.weights)
             yield from self._section("With the text judge", scores, phrases, True)

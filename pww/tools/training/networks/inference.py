@@ -11,7 +11,7 @@ from pww.engine.frontend import features
 from pww.engine.stream import to_native_logits
 from pww.tools.training.fitting.trials import Recogniser
 from pww.tools.training.networks.tcn import Tcn
-from pww.tools.training.networks.train import load_network
+from pww.tools.training.networks.train import load_engine
 
 LEAD_IN = 40
 
@@ -26,7 +26,7 @@ def frame_logits(network: Tcn, samples: NDArray[np.int16]) -> NDArray[np.float32
 
 def float_network(checkpoint: Path) -> Recogniser:
     """The engine's network before quantising, with its output in the engine's form."""
-    network, piece, context = load_network(checkpoint, "engine"), 2000, 60
+    network, piece, context = load_engine(checkpoint), 2000, 60
 
     def recognise(samples: NDArray[np.int16]) -> NDArray[np.int16]:
         levels, rows = torch.tensor(features(samples)), []

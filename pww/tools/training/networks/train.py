@@ -168,6 +168,12 @@ def load_network(checkpoint: Path, *kinds: Kind) -> Network:
     return network.eval().requires_grad_(False)
 
 
+def load_engine(checkpoint: Path) -> Tcn:
+    network = load_network(checkpoint, "engine")
+    assert isinstance(network, Tcn)
+    return network
+
+
 def _restore(network: Network, weights: dict[str, torch.Tensor], checkpoint: Path) -> None:
     try:
         network.load_state_dict(weights)
