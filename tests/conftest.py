@@ -6,6 +6,7 @@ them, Flite says the wake phrases and Debian's pocketsphinx-testdata gives the t
 
 import os
 import shutil
+import signal
 import subprocess
 from itertools import product
 from pathlib import Path
@@ -20,6 +21,15 @@ TESTDATA = Path("/usr/share/pocketsphinx/test/data")
 RATE = 16_000
 PHRASES = ("alexa", "computer", "smart-mirror")
 VOICES, PACES, PITCHES = ("slt", "rms", "awb", "kal16"), (1.1, 1.3), (1, 0.96, 1.04, 0.92, 1.08)
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these are ignored, and programs under test would inherit that."""
+    for number, usual in (
+        (signal.SIGHUP, signal.SIG_DFL),
+        (signal.SIGINT, signal.default_int_handler),
+    ):
+        signal.signal(number, usual)
 
 
 def pytest_report_header():
@@ -48,7 +58,9 @@ def _say(phrase, folder):
     for pace, voice in product(PACES, VOICES):
         wav = folder.with_suffix(".wav")
         options = ["-voice", voice, "--setf", f"duration_stretch={pace}"]
-        subprocess.run(["flite", *options, "-t", phrase, "-o", wav], check=True)
+        # Without the sanitisers, which find a fault in Flite's own code.
+        plain = os.environ | {"LD_PRELOAD": ""}
+        subprocess.run(["flite", *options, "-t", phrase, "-o", wav], check=True, env=plain)
         said.append(soundfile.read(wav)[0])
     for number, (pitch, samples) in enumerate(product(PITCHES, said)):
         take = np.pad(soxr.resample(samples, RATE * pitch, RATE), RATE // 2)

@@ -136,6 +136,8 @@ def test_a_phrase_that_fills_its_stream_is_heard(speech, verify):
 @BOTH_MODES
 def test_filtering_a_loose_run_gives_a_strict_one(takes, verify):
     samples = np.concatenate(takes(PHRASE, 12))
+    rising_noise = np.random.default_rng(0).normal(0, np.linspace(0, 1200, len(samples)))
+    samples += rising_noise.astype(np.int16)
     loose = detect(samples, verify=verify, sensitivity=1)
     middling = sorted(found.score for found in loose)[len(loose) // 2] - 0.001
     sensitivity = max(0, thresholds_of(pww.Phrase(PHRASE), verify).sensitivity_at(middling))

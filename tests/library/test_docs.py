@@ -26,7 +26,9 @@ def recording(takes, tmp_path):
 
 def test_the_microphone_example(recording, tmp_path):
     with SoundServer() as server, (tmp_path / "out").open("w") as out:
-        example = subprocess.Popen([sys.executable, "-c", MICROPHONE], env=server.env, stdout=out)
+        # sounddevice's own code uses what NumPy has deprecated.
+        command = [sys.executable, "-Wignore:::sounddevice", "-c", MICROPHONE]
+        example = subprocess.Popen(command, env=server.env, stdout=out)
         try:
             wait_for(server.recorders, "the example to open the microphone")
             server.play(recording)

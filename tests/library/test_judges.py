@@ -61,13 +61,13 @@ def test_a_label_for_other_phones_is_not_judged_by_its_text(tmp_path):
 
 
 def test_texts_score_alike_in_one_tree_and_apart(tmp_path):
-    judge, samples = shared_recogniser(), say("open the window", tmp_path)[6000:-6000]
-    texts = [judge.vocabulary.encode(t) for t in ("open the window", "open the widow", "open")]
+    judge, samples = shared_recogniser(), say("close the door", tmp_path)[6000:-6000]
+    texts = [judge.vocabulary.encode(t) for t in ("close the door", "close the drawer", "close")]
     together = judge.encode(samples, "en").score(texts)
     decoding = judge.encode(samples, "en")
     for text, expected in zip(texts, together, strict=True):
         assert decoding.score([text])[0] == pytest.approx(expected, abs=0.7)
-    assert decoding.likeliest_text(8).lower() == "open the window"
+    assert decoding.likeliest_text(8).lower() == "close the door"
 
 
 @pytest.mark.parametrize("text", ["zorblax wouldn't", "küchenlicht", "señor 2048", "電気をつけて"])

@@ -42,5 +42,6 @@ def test_a_short_common_phrase_gets_a_warning():
 def test_giving_an_everyday_phrase_its_own_phones_keeps_it_strict():
     spelt = pww.Phrase("of course")
     given = pww.Phrase("of course", tuple(map(" ".join, spelt.pronunciations)))
-    assert threshold(given, True) == threshold(spelt, True)
+    assert threshold(given, False) == threshold(spelt, False)
+    assert threshold(given, True) >= threshold(spelt, True)  # which has terms for its text too
     assert not pww.Detector([pww.Phrase("of course", "Z AO R B L AE K S")]).warnings
