@@ -101,8 +101,10 @@ def recognise(grammar: Grammar, samples: NDArray[np.int16], phrase: str, clear: 
 
 def _was_said(best: Hypothesis, free: Hypothesis, language: str) -> bool:
     changes = differences(best.wording, free.text, language)
-    if not changes and free.text_score > SURE_TEXT_SCORE:
-        return True  # The spelling is no matter, and phones that are left over are someone else's.
+    if not changes:  # The spelling is no matter, so the sentence is as likely as the transcript.
+        if free.text_score > SURE_TEXT_SCORE:
+            return True  # Phones that are left over are someone else's.
+        best = best._replace(text_score=max(best.text_score, free.text_score))
     if (
         best.text_score < WORST_TEXT_SCORE + WORST_TEXT_SCORE_A_PHONE * best.phones
         or best.phone_score < WORST_PHONE_SCORE * best.phones
