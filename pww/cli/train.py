@@ -33,7 +33,7 @@ from pww.cli._common import EXISTING, NEW_FILE, require
 @click.option(
     "--from-shipped", is_flag=True, help="Start a new CHECKPOINT from the weights that ship."
 )
-@click.option("--teacher", type=EXISTING, help="A teacher's checkpoint, for an engine or verifier.")
+@click.option("--teacher", type=EXISTING, help="A teacher's checkpoint, or a verifier's .onnx.")
 @click.option("--batch", type=click.IntRange(1), help="Examples a step. The default suits a CPU.")
 @click.option(
     "--workers", type=click.IntRange(0), default=0, help="Processes that cut speech for a GPU."

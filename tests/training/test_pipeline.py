@@ -200,13 +200,15 @@ def test_labels_stay_in_step_through_cuts_changes_of_pace_and_rooms(taught):
     assert in_step > max(early, late)
 
 
-def test_a_student_learns_from_a_teacher_only_where_there_is_one(corpus):
+def test_a_student_learns_from_a_teacher_only_where_there_is_one(corpus, tmp_path):
     def loss_of_naming_the_aligned_phone(teacher):
         _, targets = next(batches(Tcn(), Supply(corpus), 1, teacher))
         sure = 30.0 * torch.nn.functional.one_hot(targets.classes, OUTPUTS)
         return phone_losses(sure, targets)["frame"]
 
-    assert loss_of_naming_the_aligned_phone(Teacher().requires_grad_(False)) > 1
+    torch.save({"kind": "teacher", "average": Teacher().state_dict()}, tmp_path / "teacher.pt")
+    assert loss_of_naming_the_aligned_phone(tmp_path / "teacher.pt") > 1
+    assert loss_of_naming_the_aligned_phone(DEFAULT_VERIFIER) > 0.5
     assert loss_of_naming_the_aligned_phone(None) < 1e-3
 
 

@@ -110,9 +110,9 @@ def train(
     learner = Learner(network.to(supply.device))
     if checkpoint.exists():
         learner.resume(checkpoint, kind)
-    first, teaching = learner.steps, load_network(teacher, "teacher") if teacher else None
+    first = learner.steps
     torch.manual_seed(first)
-    source = batches(network, replace(supply, seed=first), batch or network.batch, teaching)
+    source = batches(network, replace(supply, seed=first), batch or network.batch, teacher)
     recent: dict[str, float] = {}
     saved_at = time.monotonic()
     progress = tqdm(range(first, steps), kind, steps, initial=first, mininterval=5)
@@ -131,18 +131,19 @@ def train(
 
 
 def batches(
-    network: Network, supply: Supply, count: int, teacher: Network | None = None
+    network: Network, supply: Supply, count: int, teacher: Path | None = None
 ) -> Iterator[tuple[Any, ...]]:
-    """What the network's `losses` takes."""
+    """What the network's `losses` takes. `teacher` is a checkpoint, or a verifier's ONNX file."""
     if isinstance(network, WhisperText):
         yield from text_windows(supply, network.vocabulary, network.shares, count)
-        return
-    teacher = teacher and teacher.to(supply.device)
-    # A teacher that learnt from labels made by the verifier would learn its mistakes.
-    for samples, targets in examples(supply, count, only_with_text=isinstance(network, Teacher)):
-        if isinstance(teacher, Teacher):
-            targets = targets._replace(taught=teacher.hear(samples))
-        yield samples, targets
+    elif teacher and teacher.suffix.lower() != ".onnx":
+        large = load_network(teacher, "teacher").to(supply.device)
+        assert isinstance(large, Teacher)
+        for samples, targets in examples(supply, count):
+            yield samples, targets._replace(taught=large.hear(samples))
+    else:
+        # A teacher that learnt from labels made by the verifier would learn its mistakes.
+        yield from examples(supply, count, isinstance(network, Teacher), teacher)
 
 
 def _initialise(network: Network, supply: Supply, from_shipped: bool) -> None:
