@@ -24,6 +24,9 @@ LEAST_STEP = 1.0
 EVERYDAY_RATE = 2
 # English phones fit another language this much worse, so more is left to the text judge.
 FOREIGN_SLACK = 6
+# The judges also tell its words apart less well. This share of an English phrase's threshold gives
+# the same false accepts, as measured on German, French and Italian speech.
+FOREIGN_SHARE = 0.83
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,12 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
     penalties = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
     likeliest, rarest = variants[0], variants[penalties.index(0)]
 
-    slack = FOREIGN_SLACK if text and phrase.language != ENGLISH else 0
+    slack, share = (FOREIGN_SLACK, FOREIGN_SHARE) if text and phrase.language != ENGLISH else (0, 1)
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
     strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
-    default = _in_range(strictest if is_everyday else default_fit.allowed(rarest) - slack)
-    loose = min(_in_range(loose_fit.allowed(rarest) - slack), default - LEAST_STEP)
+    default = _in_range(strictest if is_everyday else share * default_fit.allowed(rarest))
+    loose = min(_in_range(share * loose_fit.allowed(rarest)), default - LEAST_STEP)
     return Thresholds(
         penalties=penalties,
         propose=_in_range(calibration.propose.allowed(rarest) - slack) if verify else loose,
