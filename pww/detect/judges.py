@@ -1,37 +1,37 @@
 """The desktop's second opinion on a candidate: by its phones, by its text, and against rivals."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
 from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, shared_recogniser
-from pww.detect.rivals import (
-    CONFIGURED_MARGIN,
-    NEIGHBOUR_MARGIN,
-    Rival,
-    commands_of,
-    neighbours_of,
-    transcript_as_rival,
-)
+from pww.detect.rivals import Evidence, Rival, commands_of, neighbours_of
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
 from pww.engine import FRAME, ONE
-from pww.engine.stream import EVIDENCE_RATIO, Hit, Search
+from pww.engine.stream import EVIDENCE_RATIO, LENIENT_EVIDENCE_RATIO, Hit, Search
+from pww.errors import PhraseError
 from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
 from pww.phones import spoken
 from pww.text.languages import ENGLISH, load_language
+from pww.text.lexicon import commonness
+from pww.text.normalise import words
 from pww.text.phrase import Phrase
 
-# In bits. A text this likely leaves too little for any rival.
-BEYOND_DOUBT = -0.15
+# In bits. While the judge regrets no more than this in writing the phrase, no neighbour can win.
+NO_REGRET = -1.5
 USUAL_RARITY_PER_PHONE = 3.3
 # The judge learnt from read speech, which hardly ever opens with a greeting as a wake phrase does.
 GREETING_BIAS = 7
+# A near word that wins puts the score below the default threshold, by this share of its excess.
+NEIGHBOUR_COST = 0.25
+COMMON_WORD = 3  # one in a million; see `Entry.commonness`
 
 
 def text_window(hit: Hit) -> range:
@@ -54,28 +54,67 @@ def text_scores(decoding: Decoding, phrase: Phrase, texts: Sequence[str]) -> lis
     return found
 
 
-def is_beaten(
-    decoding: Decoding, phrase: Phrase, text: TextScore, configured: tuple[Phrase, ...]
-) -> bool:
-    """Whether any rival explains the audio better. The costlier ones are tried last."""
+@dataclass(frozen=True)
+class Contest:
+    """A phrase against its rivals, on one candidate's audio as both judges heard it."""
 
-    def by_any(rivals: list[Rival]) -> bool:
-        scores = text_scores(decoding, phrase, [rival.text for rival in rivals]) if rivals else []
-        return any(rival.beats(own, text) for rival, own in zip(rivals, scores, strict=True))
+    model: Model
+    phrase: Phrase
+    text: TextScore
+    decoding: Decoding
+    verifier_rows: NDArray[np.int16]
+    end_row: int
 
-    if text.log_prob > BEYOND_DOUBT:
-        return False
-    if by_any(commands_of(phrase)):
-        return True
-    # Where `phones` are given, the spelling is a poor guide and could lose to any near word.
-    if phrase.phones or text.log_prob > -CONFIGURED_MARGIN:
-        return False
-    if by_any(neighbours_of(phrase, configured)):
-        return True
-    if phrase.language != ENGLISH or text.log_prob > -NEIGHBOUR_MARGIN:
-        return False
-    most_tokens = len(decoding.vocabulary.encode(phrase.spellings[0])) + 2
-    return by_any(transcript_as_rival(phrase, decoding.likeliest_text(most_tokens)))
+    def leads(self, configured: tuple[Phrase, ...] = ()) -> Iterator[tuple[Rival, float]]:
+        """Each rival that could win, and its lead in bits. The costlier ones come last."""
+        yield from self._leads(commands_of(self.phrase))
+        # Where `phones` are given, the spelling is a poor guide and could lose to any near word.
+        if self.text.regret < NO_REGRET and not self.phrase.phones:
+            yield from self._leads(neighbours_of(self.phrase, configured))
+            yield from self._leads(self._transcript())
+
+    def _transcript(self) -> list[Rival]:
+        """What the judge would write, if it is real words: it garbles names that it hears."""
+        if self.phrase.language != ENGLISH:
+            return []
+        most_tokens = len(self.decoding.vocabulary.encode(self.phrase.spellings[0])) + 2
+        text = self.decoding.likeliest_text(most_tokens)
+        others = set(words(text)) - set(words(self.phrase.text))
+        is_real = all(commonness(word) >= COMMON_WORD for word in others)
+        return [Rival(text, is_neighbour=True)] if is_real else []
+
+    def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
+        sounds = {rival: _sounds(rival.text, self.phrase.language) for rival in rivals}
+        own = set(map(spoken, self.phrase.pronunciations))
+        unlike = {
+            rival: other
+            for rival, other in sounds.items()
+            if other and own.isdisjoint(map(spoken, other.pronunciations))
+        }
+        texts = [rival.text for rival in unlike]
+        scores = text_scores(self.decoding, self.phrase, texts) if texts else []
+        for (rival, other), score in zip(unlike.items(), scores, strict=True):
+            yield rival, rival.lead(self._evidence(other, score), self._own_evidence)
+
+    @cached_property
+    def _own_evidence(self) -> Evidence:
+        return self._evidence(self.phrase, self.text)
+
+    def _evidence(self, said: Phrase, text: TextScore) -> Evidence:
+        search = Search(said.pronunciations, 0, 0, evidence_ratio=LENIENT_EVIDENCE_RATIO)
+        rescore = Rescorer(self.model, self.model.calibration.verifier_scoring, search)
+        phones = len(spoken(said.pronunciations[0]))
+        return Evidence(text, rescore(self.verifier_rows, self.end_row), phones)
+
+
+@lru_cache(4096)
+def _sounds(text: str, language: str) -> Phrase | None:
+    """None for a text that cannot be pronounced, such as an empty transcript."""
+    try:
+        phrase = Phrase(text, language=language)
+        return phrase if phrase.pronunciations else None
+    except PhraseError:
+        return None
 
 
 class Judges:
@@ -103,7 +142,8 @@ class Judges:
     ) -> float | None:
         """In bits, for the threshold to test; None if it is something else. `now` is in frames."""
         phrase, calibration = phrases[candidate.phrase], self._model.calibration
-        in_doubt = thresholds_of(phrase, True, self._model).in_doubt
+        thresholds = thresholds_of(phrase, True, self._model)
+        in_doubt = thresholds.in_doubt
         if in_doubt is None:
             search = replace(search, evidence_ratio=EVIDENCE_RATIO)
         start = window_start(candidate.start, now)
@@ -124,8 +164,18 @@ class Judges:
         text = max(text_scores(decoding, phrase, phrase.spellings), key=self._text.bits)
         if in_doubt is not None:
             score = min(score + self._text.bits(text), 0)
-        if score >= search.threshold and is_beaten(decoding, phrase, text, phrases):
-            return None
+        if score < search.threshold:
+            return score
+        contest = Contest(self._model, phrase, text, decoding, rows, end_row)
+        for rival, lead in contest.leads(phrases):
+            if lead > rival.margin:
+                if not rival.is_neighbour:
+                    return None
+                # So that someone whose accent it mishears can raise the sensitivity.
+                below = NEIGHBOUR_COST * (lead - rival.margin) + 1 / ONE
+                score = min(score, thresholds.default - below)
+                if score < search.threshold:
+                    break
         return score
 
 

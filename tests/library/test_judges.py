@@ -25,9 +25,8 @@ def say(text, tmp_path):
     return np.pad(read_audio(tmp_path / "a.wav"), 8000)
 
 
-def still_wrong(*pair, reason):
-    """A known shortfall of the text judge. Its margins must not be fitted to these clips."""
-    return pytest.param(*pair, marks=pytest.mark.xfail(reason=f"one voice in three: {reason}"))
+# The rivals' margins must not be fitted to these clips.
+ONE_VOICE_STILL_FIRES = pytest.mark.xfail(reason="the rival is not heard clearly in one voice")
 
 
 @pytest.mark.parametrize(
@@ -35,11 +34,11 @@ def still_wrong(*pair, reason):
     [
         ("lock the door", "unlock the door"),
         ("unlock the door", "lock the door"),
-        still_wrong("start the music", "stop the music", reason="too near 'stop' to be let run"),
+        ("start the music", "stop the music"),
         ("stop the music", "start the music"),
         ("mute the sound", "unmute the sound"),
-        still_wrong("wait fifty minutes", "wait thirty minutes", reason="too near 'fifteen'"),
-        still_wrong("hey mycroft", "hey microsoft", reason="the rival fires it"),
+        ("wait fifty minutes", "wait thirty minutes"),
+        pytest.param("hey mycroft", "hey microsoft", marks=ONE_VOICE_STILL_FIRES),
     ],
 )
 def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, other):
@@ -49,10 +48,16 @@ def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, othe
 
 @pytest.mark.parametrize(
     ("phrase", "said"),
-    [("smart mirror", "smart-meter"), still_wrong("computer", "commuter", reason="it fires")],
+    [("smart mirror", "smart-meter"), ("computer", "commuter")],
 )
 def test_a_neighbour_does_not_fire(clips, phrase, said):
     assert fired(phrase, read_audio(clips / f"near/{said}.opus")) == 0
+
+
+def test_a_higher_sensitivity_lets_in_a_near_word_but_never_the_opposite(clips):
+    near, opposite = (read_audio(clips / f"near/{t}.opus") for t in ("commuter", "unlock-the-door"))
+    assert fired("computer", near) < fired("computer", near, sensitivity=1)
+    assert fired("lock the door", opposite, sensitivity=1) == 0
 
 
 def test_english_talk_does_not_fire_phrases_in_other_languages(talk):
