@@ -10,7 +10,7 @@ from pww.engine.stream import (
 from pww.model.features import features_of
 from pww.model.weights import Model, load_model
 from pww.text import everyday
-from pww.text.languages import ENGLISH
+from pww.text.languages import ENGLISH, JAPANESE
 from pww.text.phrase import Phrase
 
 # The engine's scores stop a little below this.
@@ -27,6 +27,8 @@ FOREIGN_SLACK = 6
 # The judges also tell its words apart less well. This share of an English phrase's threshold gives
 # the same false accepts, as measured on German, French and Italian speech.
 FOREIGN_SHARE = 0.83
+# In bits, on top of that. Japanese takes many tokens, so any text of it is credited as rare.
+JAPANESE_MARGIN = 12
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,12 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
     likeliest, rarest = variants[0], variants[penalties.index(0)]
 
     slack, share = (FOREIGN_SLACK, FOREIGN_SHARE) if text and phrase.language != ENGLISH else (0, 1)
+    margin = JAPANESE_MARGIN if text and phrase.language == JAPANESE else 0
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
     strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
-    default = _in_range(strictest if is_everyday else share * default_fit.allowed(rarest))
-    loose = min(_in_range(share * loose_fit.allowed(rarest)), default - LEAST_STEP)
+    default = _in_range(strictest if is_everyday else share * default_fit.allowed(rarest) + margin)
+    loose = min(_in_range(share * loose_fit.allowed(rarest) + margin), default - LEAST_STEP)
     return Thresholds(
         penalties=penalties,
         propose=_in_range(calibration.propose.allowed(rarest) - slack) if verify else loose,
