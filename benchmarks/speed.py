@@ -115,6 +115,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         time_listening(talk, Path(scratch))
         time_commands(takes, Path(scratch))
-    time_live(PHRASE, talk)
+    time_live(PHRASE, talk, takes)
     print()
     serve.main([takes.name, str(takes), sys.argv[1]])
