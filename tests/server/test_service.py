@@ -74,8 +74,11 @@ def test_the_journal_and_its_tools_go_by_client(home, speech):
     exchange(server, stream(speech))
     wait_for(lambda: Clips(home.state).ids(), "a clip")
     assert "from 127.0.0.1" in home.invoke("wrong", "--client", "127.0.0.1")
+    # The clip can be written before the stream's last moments are counted.
+    whole = pytest.approx(len(speech) / 16000)
+    wait_for(lambda: home.report("--client", "127.0.0.1")[0]["seconds"] == whole, "all the time")
     (line,) = home.report("--client", "127.0.0.1")
-    assert (line["false"], line["seconds"]) == (1, pytest.approx(len(speech) / 16000))
+    assert line["false"] == 1
 
 
 def test_a_soak_counts_the_clients_detections_and_wakes_none(home, speech):

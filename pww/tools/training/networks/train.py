@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -91,6 +92,17 @@ class Learner:
         self.steps = saved["step"]
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """They are slow on a CPU. The setting is the whole thread's, so it is put back."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def train(
     supply: Supply,
     kind: Kind,
@@ -102,7 +114,6 @@ def train(
     from_shipped: bool = False,
 ) -> None:
     torch.manual_seed(0)
-    torch.set_flush_denormal(True)
     torch.set_float32_matmul_precision("high" if supply.device.type == "cuda" else "highest")
     network = NETWORKS[kind]()
     if not checkpoint.exists():
