@@ -69,16 +69,15 @@ def test_a_reload_reaches_open_streams_and_a_broken_file_changes_nothing(home, s
 
 
 def test_the_journal_and_its_tools_go_by_client(home, speech):
+    speech = speech.copy()
+    speech[0] = 50  # Time before the first sign of a live microphone is not counted.
     home.configure(CONFIG + "clips: {save: true}")
     server = start(home)
     exchange(server, stream(speech))
     wait_for(lambda: Clips(home.state).ids(), "a clip")
     assert "from 127.0.0.1" in home.invoke("wrong", "--client", "127.0.0.1")
-    # The clip can be written before the stream's last moments are counted.
-    whole = pytest.approx(len(speech) / 16000)
-    wait_for(lambda: home.report("--client", "127.0.0.1")[0]["seconds"] == whole, "all the time")
     (line,) = home.report("--client", "127.0.0.1")
-    assert line["false"] == 1
+    assert (line["false"], line["seconds"]) == (1, pytest.approx(len(speech) / 16000))
 
 
 def test_a_soak_counts_the_clients_detections_and_wakes_none(home, speech):
