@@ -78,6 +78,9 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
 
     slack, share = (FOREIGN_SLACK, FOREIGN_SHARE) if text and phrase.language != ENGLISH else (0, 1)
     margin = JAPANESE_MARGIN if text and phrase.language == JAPANESE else 0
+    wanted_loose, wanted_default = (
+        share * (fit.wanted(likeliest) - penalties[0]) + margin for fit in (loose_fit, default_fit)
+    )
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
     strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
@@ -89,8 +92,8 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
         in_doubt=text.in_doubt.allowed(rarest) - slack if text else None,
         loose=loose,
         default=default,
-        wanted_loose=loose_fit.wanted(likeliest) - penalties[0],
-        wanted_default=default_fit.wanted(likeliest) - penalties[0],
+        wanted_loose=wanted_loose,
+        wanted_default=wanted_default,
         said_per_hour=said_per_hour,
         is_risky=is_everyday or default_fit.wanted(likeliest) > default_fit.allowed(likeliest),
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pww
-from pww.model.thresholds import threshold, thresholds_of
+from pww.model.thresholds import DEFAULT_RATE, threshold, thresholds_of
 from pww.phones import CLASSES, parse_phones
 from pww.text.everyday import everyday_words
 
@@ -45,3 +45,13 @@ def test_giving_an_everyday_phrase_its_own_phones_keeps_it_strict():
     assert threshold(given, False) == threshold(spelt, False)
     assert threshold(given, True) >= threshold(spelt, True)  # which has terms for its text too
     assert not pww.Detector([pww.Phrase("of course", "Z AO R B L AE K S")]).warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "language"), [("kangaroo", "en"), ("ventana", "es"), ("さくら", "ja")]
+)
+def test_the_estimate_of_false_accepts_is_on_the_scale_of_the_threshold(text, language):
+    found = thresholds_of(pww.Phrase(text, language=language), True)
+    assert found.false_accepts_per_hour(0.5) - found.said_per_hour == pytest.approx(
+        DEFAULT_RATE, rel=0.5
+    )
