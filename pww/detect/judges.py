@@ -65,7 +65,7 @@ class Contest:
     verifier_rows: NDArray[np.int16]
     end_row: int
 
-    def leads(self, configured: tuple[Phrase, ...] = ()) -> Iterator[tuple[Rival, float]]:
+    def leads(self, configured: tuple[Phrase, ...]) -> Iterator[tuple[Rival, float]]:
         """Each rival that could win, and its lead in bits. The costlier ones come last."""
         yield from self._leads(commands_of(self.phrase))
         # Where `phones` are given, the spelling is a poor guide and could lose to any near word.
@@ -84,6 +84,7 @@ class Contest:
         return [Rival(text, is_neighbour=True)] if is_real else []
 
     def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
+        """A rival that sounds the same as the phrase is only another spelling of it."""
         sounds = {rival: _sounds(rival.text, self.phrase.language) for rival in rivals}
         own = set(map(spoken, self.phrase.pronunciations))
         unlike = {
@@ -94,7 +95,8 @@ class Contest:
         texts = [rival.text for rival in unlike]
         scores = text_scores(self.decoding, self.phrase, texts) if texts else []
         for (rival, other), score in zip(unlike.items(), scores, strict=True):
-            yield rival, rival.lead(self._evidence(other, score), self._own_evidence)
+            if rival.is_heard(score):
+                yield rival, rival.lead(self._evidence(other, score), self._own_evidence)
 
     @cached_property
     def _own_evidence(self) -> Evidence:

@@ -1,6 +1,5 @@
 """What else a candidate might have been, and when that explains the audio better."""
 
-import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -37,9 +36,10 @@ class Rival(NamedTuple):
     prior_share: float = NEIGHBOUR_PRIOR
     is_neighbour: bool = False  # no other command, so it may be the phrase in someone's accent
 
+    def is_heard(self, text: TextScore) -> bool:
+        return not self.is_neighbour or text.log_prob >= CLEARLY_HEARD
+
     def lead(self, own: Evidence, phrase: Evidence) -> float:
-        if self.is_neighbour and own.text.log_prob < CLEARLY_HEARD:
-            return -math.inf
         by_text = own.text.log_prob - phrase.text.log_prob
         by_prior = self.prior_share * min(own.text.rarity - phrase.text.rarity, 0)
         by_phones = (
