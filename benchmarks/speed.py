@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 import soundfile
@@ -23,6 +23,7 @@ import pww
 from benchmarks import serve
 from benchmarks.live import time_live
 from pww.audio import SAMPLE_RATE, read_audio
+from pww.text.phrase import MOST_PHRASES
 from pww.tools.bench.rivals import MicroWakeWord, Porcupine
 from pww.tools.bench.streams import Samples
 from tests.journal.support import fill
@@ -32,6 +33,7 @@ DETECTIONS_A_DAY = 100
 PHRASE = "hey orbit"
 VERBS = ["open", "close", "start", "check", "find", "hello", "okay", "switch", "dim", "call"]
 NOUNS = ["garage", "kitchen", "window", "jarvis", "radio"]
+SYLLABLES = [["zor", "kwi", "vam", "plo", "dre", "sku", "mip", "tra"]] * 3
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -95,8 +97,12 @@ def time_commands(takes: Path, folder: Path) -> None:
     for day in range(365):
         heard = [(-score / 5, None) for score in range(DETECTIONS_A_DAY)]
         fill(folder / "pwwd", heard, hours=24, at=time.time() - day * 86_400)
+    invented = map("".join, product(*SYLLABLES))
+    many = folder / "many.yaml"
+    many.write_text(f"phrases: {list(islice(invented, MOST_PHRASES))}")
     rows = {
         "pwwd --input, one short file": ("pwwd", "--phrase", takes.name, "--input", recordings[0]),
+        "The same, 500 invented phrases": ("pwwd", "--config", many, "--input", recordings[0]),
         "pwwd check": ("pwwd", "check", PHRASE),
         "pwwd enroll, four takes": ("pwwd", "enroll", "--dry-run", takes.name, *recordings),
         "pwwd report, a year's journal": ("pwwd", "report"),
