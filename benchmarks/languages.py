@@ -23,11 +23,8 @@ import numpy as np
 from pww import Detector, Phrase, PhraseError
 from pww.audio import SAMPLE_RATE, read_audio
 from pww.audio.acoustics import (
-    BENCHMARK_PEAK,
-    BENCHMARK_SNR_DB,
-    add_noise,
+    as_in_benchmark,
     random_stretch,
-    with_peak,
 )
 from pww.phones import VOWELS
 from pww.text.japanese import TO_HIRAGANA
@@ -137,7 +134,7 @@ def missed_in_noise(detector: Detector, takes: list[Path], noise: list[Path]) ->
     for number, path in enumerate(takes):
         speech = np.pad(read_audio(path), SAMPLE_RATE).astype(np.float32)
         behind = random_stretch(noises[number % len(noises)], len(speech), rng)
-        samples = with_peak(add_noise(speech, behind, BENCHMARK_SNR_DB), BENCHMARK_PEAK)
+        samples = as_in_benchmark(speech, behind)
         missed += not detector.process(samples) + detector.flush()
     return missed
 

@@ -14,7 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from pww.audio import SAMPLE_RATE, read_audio
-from pww.audio.acoustics import BENCHMARK_PEAK, add_noise, random_stretch, with_peak
+from pww.audio.acoustics import (
+    as_in_benchmark,
+    random_stretch,
+)
 from pww.text.phrase import DEFAULT_SENSITIVITY
 from pww.tools.bench.streams import QUIET, SNR_DB
 from pww.tools.bench.systems import Pww
@@ -58,7 +61,7 @@ if __name__ == "__main__":
         for text, path in zip(TEXTS * TAKES, spoken(voice), strict=True):
             speech = np.pad(read_audio(path), SAMPLE_RATE).astype(np.float32)
             noise = random_stretch(noises[rng.integers(len(noises))], len(speech), rng)
-            takes[text].append(with_peak(add_noise(speech, noise, SNR_DB[QUIET]), BENCHMARK_PEAK))
+            takes[text].append(as_in_benchmark(speech, noise, SNR_DB[QUIET]))
     for system in (Pww(verify=True), Pww(verify=False)):
         right, wrong, count = Counter(), Counter(), sum(map(len, takes.values()))
         for own, other in PAIRS + [pair[::-1] for pair in PAIRS]:

@@ -39,6 +39,12 @@ def random_stretch(recording: NDArray[np.int16], length: int, rng: np.random.Gen
     return recording[start : start + length].astype(np.float32)
 
 
+def as_in_benchmark(
+    speech: Signal, noise: Signal, snr_db: float = BENCHMARK_SNR_DB
+) -> NDArray[np.int16]:
+    return with_peak(add_noise(speech, noise, snr_db), BENCHMARK_PEAK)
+
+
 def coloured_noise(length: int, tilt: float, rng: np.random.Generator) -> Signal:
     """White at a `tilt` of 0, pink at 0.5 and brown at 1."""
     hertz = np.fft.rfftfreq(length, 1 / SAMPLE_RATE)

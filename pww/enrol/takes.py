@@ -10,7 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE, stream_audio
-from pww.audio.acoustics import BENCHMARK_PEAK, add_noise, coloured_noise, with_peak
+from pww.audio.acoustics import (
+    as_in_benchmark,
+    coloured_noise,
+)
 from pww.detect.verifier import shared_verifier
 from pww.engine import FRAME
 from pww.engine.stream import engine_logits
@@ -104,7 +107,7 @@ def _in_noise(samples: NDArray[np.int16]) -> Iterator[NDArray[np.int16]]:
     rng = np.random.default_rng(0)
     for snr_db, tilt in NOISES:
         noise = coloured_noise(len(samples), tilt, rng)
-        yield with_peak(add_noise(samples.astype(np.float32), noise, snr_db), BENCHMARK_PEAK)
+        yield as_in_benchmark(samples.astype(np.float32), noise, snr_db)
 
 
 def _hear(samples: NDArray[np.int16], first: int, frames: int) -> Hearing:

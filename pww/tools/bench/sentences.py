@@ -16,11 +16,9 @@ from tqdm import tqdm
 
 from pww.audio import SAMPLE_RATE, read_audio
 from pww.audio.acoustics import (
-    BENCHMARK_PEAK,
-    add_noise,
+    as_in_benchmark,
     loudest_frame,
     random_stretch,
-    with_peak,
     without_hush,
 )
 from pww.detect.sentence_search import load_networks
@@ -225,5 +223,5 @@ def _trials(
         # Speech ends with its last 20 ms within 26 dB of its loudest.
         levels = sentence[: len(sentence) // 320 * 320].reshape(-1, 320).std(1)
         spoken = 320 * (int(np.flatnonzero(levels > levels.max() / 20)[-1]) + 1)
-        noisy = with_peak(add_noise(clean, noise, snr_db), BENCHMARK_PEAK)
+        noisy = as_in_benchmark(clean, noise, snr_db)
         yield Trial(noisy, BEFORE + len(phrase), BEFORE + len(phrase) + spoken)

@@ -24,7 +24,7 @@ EXAMPLE_FRAMES = 256
 BOUNDARY_REACH = 2 * FRAME
 PAUSE_REACH = 4  # frames
 USES_OF_SPEECH, USES_OF_TAUGHT_SPEECH = 4, 8
-HISS = 10  # for a teacher, since no microphone gives digital silence
+HISS = 10  # added to what a teacher hears, since no microphone gives digital silence
 
 
 class Targets(NamedTuple):

@@ -14,12 +14,9 @@ from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE
 from pww.audio.acoustics import (
-    BENCHMARK_PEAK,
-    BENCHMARK_SNR_DB,
     Signal,
-    add_noise,
+    as_in_benchmark,
     reverberate,
-    with_peak,
     without_hush,
 )
 from pww.engine import FRAME
@@ -95,8 +92,7 @@ class ValidationSet:
 
     def _in_noise(self, speech: Signal) -> NDArray[np.int16]:
         speech = speech[: len(speech) // FRAME * FRAME]
-        noisy = add_noise(speech, self._around.noise(len(speech)), BENCHMARK_SNR_DB)
-        return with_peak(noisy, BENCHMARK_PEAK)
+        return as_in_benchmark(speech, self._around.noise(len(speech)))
 
     def _choose_spans(self, wanted: int) -> list[Span]:
         corpus, rng = self.corpus, self._rng
@@ -136,8 +132,7 @@ class ValidationSet:
             other = self._around.talker(len(signal))
             if self._rng.random() < 0.4:
                 other = reverberate(other, self._around.room())
-            signal = add_noise(signal, other, BENCHMARK_SNR_DB)
-            return Take(with_peak(signal, BENCHMARK_PEAK), end_frame)
+            return Take(as_in_benchmark(signal, other), end_frame)
         if condition == "room":
             signal = reverberate(signal, self._around.room(measured_share=0.6))
         return Take(self._in_noise(signal), end_frame)

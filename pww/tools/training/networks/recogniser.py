@@ -19,6 +19,7 @@ from torch.nn.utils import parametrize
 
 from pww.detect.recogniser import MOST_FRAMES, MOST_TOKENS
 from pww.detect.tokens import END, Vocabulary, prompt
+from pww.tools.training.data.examples import HISS
 from pww.tools.training.data.windows import Shares
 from pww.tools.training.networks.features import whisper_batch
 from pww.tools.training.networks.whisper import Encoder, Layer, load_matching, pretrained_weights
@@ -30,7 +31,6 @@ PROMPT_LENGTH = len(prompt("en"))
 # Of a token's target. The rest is what was said.
 CLEAN_SHARE = 0.7
 STATE_WEIGHT = 3.0
-HISS = 10  # added to the clean recording, since no microphone gives digital silence
 LANGUAGES = ("en", "es", "fr", "de", "it", "pt", "ja")
 # Latin letters, digits, kana and kanji.
 _WRITTEN = re.compile(r"[ 'a-zA-Z0-9\u00c0-\u0153\u3005\u3040-\u30ff\u4e00-\u9fff]+")
