@@ -10,6 +10,7 @@ from pww import Detection, Detector
 from pww.text.phrase import Phrase
 from pwwd.config import PhraseSettings, Settings
 from pwwd.pipeline.condition import Conditioner
+from pwwd.pipeline.echo.canceller import WORKING_DB
 from pwwd.pipeline.echo.guard import speakers_said
 from pwwd.pipeline.events import Audio, Ending, Event, Gap, Listening, Wake
 from pwwd.pipeline.health import Health
@@ -26,6 +27,8 @@ CONTEXT_SECONDS = 4
 FOLLOWING_SLACK_SECONDS = 0.1
 # From the first sound of the shortest phrase to its detection.
 QUIET_SLACK_SECONDS = 0.56
+# Each block costs far more while an echo is cancelled, so then a detection may be a little late.
+CANCELLING_SLACK_SECONDS = 0.25
 
 
 class Follower(Protocol):
@@ -90,8 +93,10 @@ class Pipeline:
     def slack(self) -> float:
         """Seconds of audio that a source may gather before it would delay a detection."""
         slack = self.detector.seconds_to_detection
-        if self._room.is_quiet and self.echo_removed_db is None:
-            slack = max(slack, QUIET_SLACK_SECONDS)
+        if self.echo_removed_db is None:
+            slack = max(slack, QUIET_SLACK_SECONDS) if self._room.is_quiet else slack
+        elif self.echo_removed_db > WORKING_DB and not self.detector.is_deciding:
+            slack = max(slack, CANCELLING_SLACK_SECONDS)
         return min(slack, FOLLOWING_SLACK_SECONDS) if self._followers else slack
 
     def process(

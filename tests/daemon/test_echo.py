@@ -64,6 +64,26 @@ def test_a_person_is_heard_under_speakers_20_db_louder(talk, phrase_audio):
     assert listen(heard, talk)[2] == [pytest.approx(15 + len(phrase_audio) / SAMPLE_RATE, abs=0.3)]
 
 
+def test_blocks_are_longer_under_an_echo_and_a_detection_is_hardly_later(talk, phrase_audio):
+    heard = echo_of(talk)
+    heard[at(15) :][: len(phrase_audio)] += phrase_audio * (ECHO_LEVEL / 3 / phrase_audio.std())
+
+    def found_at(gather):
+        pipeline, start, blocks = Pipeline(SETTINGS), 0, 0
+        while start < len(heard):
+            block = slice(start, start + at(gather(pipeline)))
+            start, blocks = block.stop, blocks + 1
+            stereo = np.c_[talk[block], talk[block]]
+            events = pipeline.process(heard[block].astype(np.int16), reference=stereo)
+            if any(isinstance(event, Wake) for event in events):
+                return start / SAMPLE_RATE, blocks
+
+    prompt, _ = found_at(lambda _: 0.04)
+    paced, blocks = found_at(lambda pipeline: max(pipeline.slack, 0.02))
+    assert paced <= prompt + 0.25
+    assert blocks < 4.5 * paced
+
+
 @pytest.mark.parametrize("change", ["drift", "delay", "volume", "speakers", "sleep"])
 def test_it_follows_a_change(talk, change):
     played, asleep = talk.copy(), range(40, 48) if change == "sleep" else range(0)

@@ -76,7 +76,7 @@ class Alignment:
         peak = int(np.abs(correlation[:LAGS]).argmax())
         clarity = abs(correlation[peak]) / correlation[:LAGS].std()
         if self._signature is not None:
-            signature = np.fft.rfft(np.fft.irfft(self._signature).astype(np.float32), _FFT)
+            signature = _spectrum(np.fft.irfft(self._signature).astype(np.float32))
             match = np.fft.irfft(spectrum * signature.conj())[:LAGS]
             lag, expected = int(match.argmax()), round(first - self.offset(middle))
             if _NEAR <= expected < LAGS:  # Music repeats itself, so stay unless clearly wrong.
@@ -130,11 +130,16 @@ class Alignment:
 
 def _whitened_correlation(heard: Samples, played: Floats) -> tuple[Floats, NDArray[np.complex64]]:
     """GCC-PHAT, with its spectrum: much like the room's response, whatever is playing."""
-    near = np.fft.rfft(np.concatenate([np.zeros(LAGS, np.float32), heard * _HEARD_TAPER]), _FFT)
-    cross = near[_BAND] * np.fft.rfft(played * _PLAYED_TAPER, _FFT)[_BAND].conj()
+    near = _spectrum(np.concatenate([np.zeros(LAGS, np.float32), heard * _HEARD_TAPER]))
+    cross = near[_BAND] * _spectrum(played * _PLAYED_TAPER)[_BAND].conj()
     spectrum = np.zeros_like(near)
-    spectrum[_BAND] = cross / (np.abs(cross) + 1)
+    spectrum[_BAND] = cross / (np.abs(cross) + 1 / _FFT)
     return np.fft.irfft(spectrum), spectrum
+
+
+def _spectrum(signal: Floats) -> NDArray[np.complex64]:
+    # With its default norm NumPy works in doubles, which takes four times as long.
+    return np.fft.rfft(signal, _FFT, norm="ortho")
 
 
 def _response(correlation: Floats, lag: int) -> NDArray[np.complex128]:
