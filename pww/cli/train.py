@@ -31,7 +31,9 @@ from pww.cli._common import EXISTING, NEW_FILE, require
     help="Seconds between checkpoints.",
 )
 @click.option(
-    "--from-shipped", is_flag=True, help="Start a new CHECKPOINT from the weights that ship."
+    "--from-shipped",
+    is_flag=True,
+    help="Start a new CHECKPOINT from the weights that ship, at a lower rate.",
 )
 @click.option("--teacher", type=EXISTING, help="A teacher's checkpoint, or a verifier's .onnx.")
 @click.option("--batch", type=click.IntRange(1), help="Examples a step. The default suits a CPU.")

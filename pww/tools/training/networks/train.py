@@ -32,6 +32,8 @@ NETWORKS: dict[Kind, type[Network]] = {
 
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.5
+# Of the learning rate. All of it would undo the training that the shipped weights have had.
+FINE_TUNING_RATE = 0.25
 AVERAGE_EVERY, AVERAGE_RATE = 10, 0.03
 
 
@@ -43,8 +45,8 @@ def learning_rate_factor(step: int, steps: int) -> float:
 class Learner:
     """A network with its optimisers and the running average of its weights."""
 
-    def __init__(self, network: Network) -> None:
-        self.network, self.steps = network, 0
+    def __init__(self, network: Network, rate: float = 1) -> None:
+        self.network, self.rate, self.steps = network, rate, 0
         self.optimisers = network.optimisers()
         self.average = copy.deepcopy(network.state_dict())
         self._peak_rates = [group["lr"] for group in self._groups()]
@@ -54,7 +56,7 @@ class Learner:
 
     def learn(self, batch: tuple[Any, ...], rate_factor: float) -> dict[str, torch.Tensor]:
         for group, peak in zip(self._groups(), self._peak_rates, strict=True):
-            group["lr"] = peak * rate_factor
+            group["lr"] = peak * self.rate * rate_factor
         terms = self.network.losses(*batch)
         self.network.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
@@ -76,7 +78,8 @@ class Learner:
         weights = self.network.state_dict()
         if not all(value.isfinite().all() for value in weights.values()):
             raise ModelError(f"the {kind}'s weights are no longer numbers: try a larger --batch")
-        state = {"kind": kind, "step": self.steps, "weights": weights, "average": self.average}
+        state = {"kind": kind, "rate": self.rate, "step": self.steps, "weights": weights}
+        state["average"] = self.average
         checkpoint.parent.mkdir(parents=True, exist_ok=True)
         partial = checkpoint.with_suffix(".partial")
         torch.save(state | {"optimisers": [o.state_dict() for o in self.optimisers]}, partial)
@@ -89,7 +92,7 @@ class Learner:
             optimiser.load_state_dict(state)
         for name, value in saved["average"].items():
             self.average[name].copy_(value)
-        self.steps = saved["step"]
+        self.rate, self.steps = saved["rate"], saved["step"]
 
 
 @contextmanager
@@ -118,7 +121,7 @@ def train(
     network = NETWORKS[kind]()
     if not checkpoint.exists():
         _initialise(network, supply, from_shipped)
-    learner = Learner(network.to(supply.device))
+    learner = Learner(network.to(supply.device), FINE_TUNING_RATE if from_shipped else 1)
     if checkpoint.exists():
         learner.resume(checkpoint, kind)
     first = learner.steps
