@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from pww.audio import SAMPLE_RATE
 from pww.audio.acoustics import (
+    BENCHMARK_SNR_DB,
     Signal,
     as_in_benchmark,
     reverberate,
@@ -27,8 +28,8 @@ from pww.tools.training.data.corpus import Alignment, Clip, Corpus
 from pww.tools.training.data.speech import Speech, cut_words, draw_out, hurry
 from pww.tools.training.data.surroundings import Surroundings
 
-CONDITIONS = ("noise", "room", "talker", "fast")
-FAST = 1.4
+CONDITIONS = ("noise", "room", "talker", "fast", "loud")
+FAST, LOUD_SNR_DB = 1.4, 2
 PADDING = 48 * FRAME
 FEWEST_PHONES, MOST_PHONES = 6, 12
 LEAST_STEPS_PER_PHONE = 8.5  # slower than most reading, as a wake phrase is
@@ -90,9 +91,9 @@ class ValidationSet:
                 found.setdefault(text, []).append(frames)
         return found
 
-    def _in_noise(self, speech: Signal) -> NDArray[np.int16]:
+    def _in_noise(self, speech: Signal, snr_db: float = BENCHMARK_SNR_DB) -> NDArray[np.int16]:
         speech = speech[: len(speech) // FRAME * FRAME]
-        return as_in_benchmark(speech, self._around.noise(len(speech)))
+        return as_in_benchmark(speech, self._around.noise(len(speech)), snr_db)
 
     def _choose_spans(self, wanted: int) -> list[Span]:
         corpus, rng = self.corpus, self._rng
@@ -135,7 +136,8 @@ class ValidationSet:
             return Take(as_in_benchmark(signal, other), end_frame)
         if condition == "room":
             signal = reverberate(signal, self._around.room(measured_share=0.6))
-        return Take(self._in_noise(signal), end_frame)
+        snr_db = LOUD_SNR_DB if condition == "loud" else BENCHMARK_SNR_DB
+        return Take(self._in_noise(signal, snr_db), end_frame)
 
     def _is_like_a_phrase(self, alignment: Alignment, text: str, first: int, count: int) -> bool:
         run = alignment.words[first : first + count]
