@@ -26,10 +26,14 @@ def input_peaks(network: torch.nn.Module, run: Callable[[], Any]) -> Peaks:
     peaks: Peaks = {}
 
     def note(layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
-        peak = inputs[0].abs().flatten(0, -2).amax(0)
+        if isinstance(layer, torch.nn.Conv1d):  # as a matrix, with its taps side by side
+            peak = inputs[0].abs().amax((0, 2)).repeat(layer.kernel_size[0])
+        else:
+            peak = inputs[0].abs().flatten(0, -2).amax(0)
         peaks[layer] = torch.maximum(peak, peaks.get(layer, peak))
 
-    layers = [layer for layer in network.modules() if isinstance(layer, torch.nn.Linear)]
+    kinds = torch.nn.Linear | torch.nn.Conv1d
+    layers = [layer for layer in network.modules() if isinstance(layer, kinds)]
     hooks = [layer.register_forward_pre_hook(note) for layer in layers]
     run()
     for hook in hooks:
@@ -78,8 +82,9 @@ class Graph:
         return (self._peaks[layer].clamp(min=1e-2) / weight.abs().amax(0).clamp(min=1e-4)).sqrt()
 
     def linear(self, x: str, layer: Any) -> str:
-        factor = self._smoothing(layer, layer.weight)
-        return self.multiply(self.op("Mul", x, 1 / factor), layer.weight * factor, layer.bias)
+        weight = layer.weight.movedim(1, -1).flatten(1)
+        factor = self._smoothing(layer, weight)
+        return self.multiply(self.op("Mul", x, 1 / factor), weight * factor, layer.bias)
 
     def norm_then(self, x: str, norm: Any, *layers: Any) -> list[str]:
         factor = self._smoothing(layers[0], torch.cat([layer.weight for layer in layers]))
@@ -96,8 +101,7 @@ class Graph:
             # Three neighbouring frames side by side, since only matrix products are fast in 8 bits.
             padded = self.op("Pad", x, [0, 1, 0, 0, 1, 0])
             taps = [self.every(padded, tap, tap - 2, layer.stride[0]) for tap in range(3)]
-            weight = layer.weight.transpose(1, 2).flatten(1)
-            x = self.multiply(self.op("Concat", *taps, axis=2), weight, layer.bias)
+            x = self.linear(self.op("Concat", *taps, axis=2), layer)
             x = self.op("Gelu", x, domain=RUNTIME)
         positions = encoder.embed_positions.weight.half()
         used = self.op("Slice", positions, [0], self.op("Shape", x, start=1, end=2))

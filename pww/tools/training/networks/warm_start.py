@@ -141,8 +141,8 @@ def _load(groups: Iterable[Group], path: Path) -> list[list[Any]]:
             _set(norm, gain / moved, offset[0] / moved)
             gain = moved
         for layer, (weight, bias, *_) in zip(layers, products, strict=True):
-            is_convolution = layer.weight.dim() == 3
-            _set(layer, weight.unflatten(1, (3, -1)).mT if is_convolution else weight * gain, bias)
+            is_convolution, scaled = layer.weight.dim() == 3, weight * gain
+            _set(layer, scaled.unflatten(1, (3, -1)).mT if is_convolution else scaled, bias)
     return list(stored)
 
 
