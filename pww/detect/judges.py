@@ -151,6 +151,7 @@ class Judges:
         start = window_start(candidate.start, now)
         rows, end_row = self._verifier.logits(_cut(audio, start, now)), candidate.end - start
         own = Rescorer(self._model, calibration.verifier_scoring, search)(rows, end_row)
+        own -= candidate.penalty / ONE
         score = verified_score(candidate.engine_score / ONE, own, calibration.engine_share)
         if score == -np.inf or (in_doubt is not None and score < in_doubt):
             return None

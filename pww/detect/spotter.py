@@ -10,7 +10,7 @@ from pww.engine import ONE, lib
 from pww.engine.stream import Search, Stream, to_native_logits
 from pww.errors import AudioError, PhraseError
 from pww.model.native import native_model
-from pww.model.thresholds import LOWEST_SCORE, thresholds_of
+from pww.model.thresholds import LEAST_STEP, LOWEST_SCORE, thresholds_of
 from pww.model.weights import load_model
 from pww.outputs import FRAME_HEAD, OUTPUTS, SPIKE_HEAD
 from pww.phones import BLANK, CLASSES
@@ -73,9 +73,13 @@ class KeywordSpotter:
     ) -> None:
         self.phrase = Phrase(phrase, phones, sensitivity, refractory)
         predicted = thresholds_of(self.phrase, verify=False)
-        self.threshold = predicted.at(sensitivity) if threshold is None else threshold
         model = load_model()
+        # Logits have no levels to tell whose speech came before, so every spot must clear what
+        # one in the middle of speech would, and `best_score` can be compared with the threshold.
+        usual = min(predicted.at(sensitivity) + model.scoring.mid_speech_penalty, -LEAST_STEP)
+        self.threshold = usual if threshold is None else threshold
         changes: dict[str, Any] = {
+            "mid_speech_penalty": 0,
             "least_phone_frames": least_phone_frames,
             "substitution_penalty": substitution_price,
         }

@@ -34,7 +34,7 @@ static int is_beaten_by(const pww_hit *hit, const pww_phrase *rival) {
 
 static int must_wait_for(const pww_hit *hit, const pww_phrase *rival, const pww_engine *engine) {
     int64_t now = engine->frame - engine->model->delay_frames;
-    int32_t mark = hit->engine_score + hit->phones * PHONE_BONUS - CLOSE;
+    int32_t mark = hit->engine_score + hit->penalty + hit->phones * PHONE_BONUS - CLOSE;
     if (rival->has_peak && overlap(hit, &rival->peak)) return 1;
     return pww_best_partial_score(rival, &engine->segments, now - hit->end + EDGE_FRAMES,
                                   PHONE_BONUS) >= mark;

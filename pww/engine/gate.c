@@ -7,7 +7,14 @@ enum {
     DECIBEL = 85,
     LEAST_RISE = 3 * DECIBEL,
     FLOOR_CLIMB = 4, /* each frame: 2.4 dB a second */
-    FULL_SCALE = 30 * PWW_ONE
+    FULL_SCALE = 30 * PWW_ONE,
+    /* The rings run ahead of the search, so only this much of them is sure to reach a hit. */
+    KEPT_FRAMES = PWW_GATE_FRAMES * 3 / 4,
+    /* Of the frames before a phrase, this many of speech earn the whole penalty. Speech that is
+     * much fainter is someone else's, such as a television's. */
+    PAUSE_FRAMES = 25,
+    SPEECH_FRAMES = 4,
+    FAINTER = 10 * DECIBEL
 };
 
 void pww_gate_reset(pww_gate *gate) { __builtin_memset(gate, 0, sizeof *gate); }
@@ -42,11 +49,25 @@ PWW_VECTORISED void pww_gate_update(pww_gate *gate, const pww_tables *tables,
 int pww_gate_measure(const pww_gate *gate, pww_hit *hit) {
     int32_t rise = 0;
     hit->level = -2 * FULL_SCALE;
-    /* The rings run ahead of the search, so only part of them is sure to hold the phrase. */
-    for (int back = 1; back <= PWW_GATE_FRAMES * 3 / 4 && back <= hit->end - hit->start; back++) {
+    for (int back = 1; back <= KEPT_FRAMES && back <= hit->end - hit->start; back++) {
         int slot = (int)((hit->end - back) & (PWW_GATE_FRAMES - 1));
         rise = pww_max(rise, gate->rise[slot]);
         hit->level = pww_max(hit->level, gate->level[slot]);
     }
     return rise >= LEAST_RISE;
+}
+
+/* People pause before a wake phrase, while most of its look-alikes lie within sentences. */
+void pww_gate_penalise(const pww_engine *engine, pww_hit *hit) {
+    int32_t speech = 0;
+    /* The last frame before it may be its own first sound. */
+    for (int64_t frame = hit->start - PAUSE_FRAMES - 1; frame < hit->start - 1; frame++) {
+        if (frame < engine->first_frame || frame < hit->end - KEPT_FRAMES) continue;
+        int64_t row = frame + engine->model->delay_frames;
+        speech += engine->best_class[row & (PWW_GATE_FRAMES - 1)] &&
+                  engine->gate.level[frame & (PWW_GATE_FRAMES - 1)] > hit->level - FAINTER;
+    }
+    int32_t whole = engine->model->scoring->mid_speech_penalty;
+    hit->penalty = whole * pww_min(speech, SPEECH_FRAMES) / SPEECH_FRAMES;
+    hit->score = hit->engine_score -= hit->penalty;
 }

@@ -35,8 +35,9 @@ typedef struct {
     int32_t phrase;     /* from 0, in the order of the export */
     int32_t phones;
     int32_t engine_score;
-    int32_t score; /* what the threshold tested; 0 is perfect. The engine's, except on a desktop */
-    int32_t level; /* log power of the loudest frame; a full-scale square wave is 0 */
+    int32_t score;   /* what the threshold tested; 0 is perfect. The engine's, but on a desktop */
+    int32_t level;   /* log power of the loudest frame; a full-scale square wave is 0 */
+    int32_t penalty; /* what both scores have lost for beginning in the middle of speech */
 } pww_hit;
 
 /* PWW_CANDIDATE is only for the desktop's verifier. */

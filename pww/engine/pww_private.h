@@ -117,6 +117,7 @@ typedef struct {
     int16_t knee, knee_slope; /* below the knee, a phone's score falls faster or slower */
     int16_t least_phone_score;
     int16_t fast_speech_penalty; /* for each frame that the mean phone lacks of 100 ms */
+    int16_t mid_speech_penalty;  /* if speech nearly as loud came just before the phrase */
     int16_t evidence_margin;     /* a frame is evidence for the phones this near its best */
     int16_t hold_frames;         /* a peak must stand this long */
     int16_t duration_score[PWW_LONGEST_PHONE]; /* from one frame up; PWW_DEAD forbids */

@@ -38,6 +38,8 @@ void pww_gate_update(pww_gate *gate, const pww_tables *tables, const int16_t *sa
                      const int32_t *log_mel, int64_t frame);
 /* Sets the hit's level. True if it stood out from the room. */
 int pww_gate_measure(const pww_gate *gate, pww_hit *hit);
+/* Lowers the scores of a measured hit that follows other speech with no pause. */
+void pww_gate_penalise(const pww_engine *engine, pww_hit *hit);
 
 /* True if a judged candidate has become a detection. Sets `has_work` while any must wait. */
 int pww_decide(pww_engine *engine, pww_hit *detection);

@@ -74,7 +74,7 @@ class Search:
 
 
 class Hit(NamedTuple):
-    """A `pww_hit`: times in frames, scores and level in 256ths of a bit."""
+    """A `pww_hit`: times in frames, and the rest in 256ths of a bit."""
 
     phrase: int
     start: int
@@ -82,6 +82,7 @@ class Hit(NamedTuple):
     engine_score: int
     score: int
     level: int
+    penalty: int
 
 
 # Gives a candidate the score that the threshold will test, or None to drop it.
@@ -173,14 +174,7 @@ class Stream:
         engine, found, detections = self.engine, self._hit, []
         try:
             while event := lib.pww_next(engine, found):
-                hit = Hit(
-                    found.phrase,
-                    found.start,
-                    found.end,
-                    found.engine_score,
-                    found.score,
-                    found.level,
-                )
+                hit = Hit(*(getattr(found, name) for name in Hit._fields))
                 if event == lib.PWW_DETECTION:
                     detections.append(hit)
                 elif self._judge and (score := self._judge(hit)) is not None:

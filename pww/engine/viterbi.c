@@ -21,7 +21,7 @@ typedef struct {
 } path;
 
 void pww_phrase_reset(pww_phrase *phrase) {
-    const pww_hit none = {0, 0, 0, 0, PWW_DEAD, PWW_DEAD, 0};
+    const pww_hit none = {0, 0, 0, 0, PWW_DEAD, PWW_DEAD, 0, 0};
     for (int i = 0; i < phrase->search.step_count; i++) {
         for (int s = 0; s < SLOTS; s++) phrase->paths[i].score[s] = PWW_DEAD;
         phrase->paths[i].live_frames = 0;
@@ -133,7 +133,7 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
     int is_new = !phrase->has_peak && phrase->peak_age >= SUPPRESSION_FRAMES;
     if (rising && found.score >= phrase->search.propose &&
         (is_new || found.score > phrase->peak.score)) {
-        pww_hit peak = {now - found.frames, now, 0, phones, found.score, found.score, 0};
+        pww_hit peak = {now - found.frames, now, 0, phones, found.score, found.score, 0, 0};
         phrase->peak = peak;
         phrase->peak_age = 0;
         phrase->has_peak = 1;

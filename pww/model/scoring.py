@@ -37,6 +37,7 @@ RANGES = {
     "knee_slope": (-0.9, 1),
     "least_phone_score": (-30, -1),
     "fast_speech_penalty": (0, 10),
+    "mid_speech_penalty": (0, 20),
     "evidence_margin": (0, 20),
     "substitution_penalty": (0, 20),
     "short_phone_penalty": (0, 10),
@@ -57,7 +58,7 @@ STORED_KEYS = {
 
 @dataclass(frozen=True)
 class Scoring:
-    """The fields that `pww_scoring` shares with this class are explained in pww.h."""
+    """The fields that `pww_scoring` shares with this class are explained in pww_private.h."""
 
     frame_weight: float = 0.6
     mismatch_weight: float = 0
@@ -70,12 +71,13 @@ class Scoring:
     knee_slope: float = 0.25
     least_phone_score: float = -10
     fast_speech_penalty: float = 1.5
+    mid_speech_penalty: float = 6
     evidence_margin: float = 3
     substitution_penalty: float = 5
     short_phone_penalty: float = 1.5  # of a two-frame phone, halving with each further frame
     long_phone_penalty: float = 0.05  # of each frame by which a phone outlasts 240 ms
     least_phone_frames: int = 2
-    hold_frames: int = 4
+    hold_frames: int = 2
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -86,10 +88,15 @@ class Scoring:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Scoring:
         names = {key: name for name, key in STORED_KEYS.items()}
-        return cls(**{names.get(key, key): value for key, value in dict(stored).items()})
+        given = {names.get(key, key): value for key, value in dict(stored).items()}
+        # A file without this key has thresholds that were fitted without the penalty.
+        return cls(**{"mid_speech_penalty": 0} | given)
 
     def to_json(self) -> dict[str, Any]:
-        return {STORED_KEYS.get(name, name): value for name, value in asdict(self).items()}
+        values = asdict(self)
+        if not self.mid_speech_penalty:  # so that such a file keeps its bytes, and its id
+            del values["mid_speech_penalty"]
+        return {STORED_KEYS.get(name, name): value for name, value in values.items()}
 
     def native_fields(self) -> dict[str, Any]:
         """The initialiser of a `pww_scoring`."""

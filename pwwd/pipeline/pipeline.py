@@ -28,7 +28,7 @@ FOLLOWING_SLACK_SECONDS = 0.1
 # From the first sound of the shortest phrase to its detection.
 QUIET_SLACK_SECONDS = 0.56
 # Each block costs far more while an echo is cancelled, so then a detection may be a little late.
-CANCELLING_SLACK_SECONDS = 0.25
+CANCELLING_SLACK_SECONDS = 0.28
 
 
 class Follower(Protocol):

@@ -37,6 +37,13 @@ def test_a_model_survives_a_round_trip():
     assert Model.from_bytes(FILE).to_bytes() == FILE
 
 
+def test_a_file_that_was_fitted_with_no_mid_speech_penalty_gets_none():
+    stored = Scoring().to_json()
+    del stored["mid_speech_penalty"]
+    assert Scoring.from_json(stored).mid_speech_penalty == 0
+    assert Scoring.from_json(stored).to_json() == stored
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -123,6 +130,7 @@ def test_version_2_keeps_its_own_names_for_the_scoring():
         substitution_penalty=0.13,
         short_phone_penalty=0.14,
         long_phone_penalty=0.15,
+        mid_speech_penalty=0,
     )
     assert Scoring.from_json(stored) == scoring
     assert stored.items() <= scoring.to_json().items()

@@ -50,7 +50,7 @@ def parse(output):
     name, rest = output.split(b"\n", 1)
     logits, hits, at = [], [], 1
     while at < len(rest):
-        layout = struct.Struct("<x6q" if rest[at] == ord("H") else f"<x{lib.PWW_LOGITS}h")
+        layout = struct.Struct("<x7q" if rest[at] == ord("H") else f"<x{lib.PWW_LOGITS}h")
         fields = layout.unpack_from(rest, at)
         if rest[at] == ord("H"):
             hits.append(Hit(*fields))

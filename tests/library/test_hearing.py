@@ -59,6 +59,27 @@ def test_quiet_and_clipped_speech_is_heard_about_as_well(takes, peak_db):
     )
 
 
+@BOTH_MODES
+def test_a_phrase_scores_less_in_the_middle_of_the_same_speakers_talk(takes, talk, verify):
+    detector = pww.Detector("smart mirror", verify=verify, sensitivity=1)
+
+    def scores(gain, pause):
+        found = []
+        for number, take in enumerate(takes("smart mirror", 12)):
+            loud = np.flatnonzero(np.abs(take) > 800)
+            words = talk[(3 + 5 * number) * SECOND :][: 2 * SECOND].astype(np.float32)
+            words = words[: np.flatnonzero(np.abs(words) > np.abs(words).max() / 2)[-1] + 800]
+            lead = np.pad(with_peak(words, 8000 * gain), (0, round(pause * SECOND)))
+            audio = np.concatenate([lead, take[max(loud[0] - 1600, 0) :]])
+            found += [d.score for d in detector.process(audio) + detector.flush()]
+        assert len(found) >= 10
+        return np.mean(found)
+
+    mid_speech = scores(1, 0)
+    assert scores(1, 0.6) > mid_speech + 5
+    assert scores(0.1, 0) > mid_speech + 5  # A fainter voice is someone else's.
+
+
 def test_the_gate_costs_nothing_in_loud_noise(takes):
     rng = np.random.default_rng(0)
     padded = [np.pad(x, (2 * SECOND, 0)).astype(np.float32) for x in takes("smart mirror", 30)]

@@ -44,8 +44,8 @@ int main(void) {
     for (size_t frames; (frames = read_fully(samples, options[1] * frame_bytes) / frame_bytes);) {
         pww_feed(engine, samples, frames);
         for (pww_hit hit; pww_next(engine, &hit);) {
-            int64_t fields[] = {hit.phrase,       hit.start, hit.end,
-                                hit.engine_score, hit.score, hit.level};
+            int64_t fields[] = {hit.phrase, hit.start, hit.end,    hit.engine_score,
+                                hit.score,  hit.level, hit.penalty};
             emit("H", 1), emit(fields, sizeof fields);
         }
         for (size_t i = 0; i < frames; i++)

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from pww.detect.judges import text_window
 from pww.detect.verifier import Rescorer, Verifier, window_start
-from pww.engine import FRAME, FRAMES_PER_SECOND, ONE
+from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, ffi
 from pww.engine.stream import LENIENT_EVIDENCE_RATIO, Hit, Search, Stream, engine_logits
 from pww.model.native import native_model
 from pww.model.scoring import Scoring
@@ -32,6 +32,7 @@ Recogniser = Callable[[NDArray[np.int16]], Rows]
 ALLOWED_PER_HOUR = 2 / 5.4  # as in the benchmark
 CANDIDATES_PER_HOUR = 220
 MOST_IMPOSTORS = 200
+LEVELS_AHEAD = 32
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Window:
     verifier_rows: Rows
     end_row: int
     samples: NDArray[np.int16]  # what the text judge would hear
+    penalty: float  # for beginning in the middle of speech
     take: int | None = None  # of a true utterance
 
 
@@ -74,6 +76,7 @@ class Trials:
             rescore = Rescorer(model, scoring, trial.search)
             found = [
                 rescore(window.verifier_rows if verifier else window.engine_rows, window.end_row)
+                - window.penalty
                 for window in trial.truths + trial.impostors
             ]
             scores.append(np.maximum(found, LOWEST_SCORE))
@@ -140,7 +143,10 @@ def make_trials(
 
     trials = []
     for (phrase, span), search, hits in zip(
-        listed, searches, _likeliest(model, searches, rows), strict=True
+        listed,
+        searches,
+        _likeliest(model, searches, rows, _levels(validation.background)),
+        strict=True,
     ):
         said = said_at.get(phrase.text, [])
         false = [hit for hit in hits if not any(hit.end in clip for clip in said)]
@@ -148,7 +154,9 @@ def make_trials(
         for hit in _one_per_event(false)[:MOST_IMPOSTORS]:
             start, now = _window_of(hit, model)
             own, heard = rows[start + model.delay_frames : now], _heard(validation.background, hit)
-            impostors.append(Window(own, second[start:now], hit.end - start, heard))
+            impostors.append(
+                Window(own, second[start:now], hit.end - start, heard, hit.penalty / ONE)
+            )
         truths = _truths(span, search, model, recognise, verifier) if span else []
         scores = np.array([hit.score / ONE for hit in false])
         trials.append(Trial(phrase, search, span, truths, impostors, scores))
@@ -179,12 +187,13 @@ def _truths(
     windows = []
     for take, (samples, end_frame) in enumerate(span.takes):
         rows = recognise(samples)
-        (hits,) = _candidates(model, [search], rows)
+        (hits,) = _candidates(model, [search], rows, _levels(samples))
         for hit in [hit for hit in hits if abs(hit.end - end_frame) < 20][:1]:
             start, now = _window_of(hit, model)
             own = rows[start + model.delay_frames : now]
             second = verifier.logits(samples[start * FRAME : now * FRAME]) if verifier else own
-            windows.append(Window(own, second, hit.end - start, _heard(samples, hit), take))
+            heard = _heard(samples, hit)
+            windows.append(Window(own, second, hit.end - start, heard, hit.penalty / ONE, take))
     return windows
 
 
@@ -198,22 +207,35 @@ def _one_per_event(best_first: list[Hit]) -> list[Hit]:
     return events
 
 
-def _likeliest(model: Model, searches: list[Search], rows: Rows) -> list[list[Hit]]:
+def _likeliest(model: Model, searches: list[Search], rows: Rows, levels: Rows) -> list[list[Hit]]:
     """A short look first finds a beam for each phrase, which makes the long search cheaper."""
     sample = rows[: 200 * FRAMES_PER_SECOND]
     rank = CANDIDATES_PER_HOUR * len(sample) / FRAMES_PER_SECOND / 3600
     narrowed = [
         replace(search, propose=score_at_rank(np.array([hit.score / ONE for hit in hits]), rank))
-        for search, hits in zip(searches, _candidates(model, searches, sample), strict=True)
+        for search, hits in zip(searches, _candidates(model, searches, sample, levels), strict=True)
     ]
     groups = tqdm(range(0, len(searches), 64), "searching")  # each fits the processor's cache
-    return [hits for at in groups for hits in _candidates(model, narrowed[at : at + 64], rows)]
+    return [
+        hits for at in groups for hits in _candidates(model, narrowed[at : at + 64], rows, levels)
+    ]
 
 
-def _candidates(model: Model, searches: list[Search], rows: Rows) -> list[list[Hit]]:
+def _candidates(model: Model, searches: list[Search], rows: Rows, levels: Rows) -> list[list[Hit]]:
     """For each search, the best first."""
     found: list[list[Hit]] = [[] for _ in searches]
-    Stream(native_model(model), searches, judge=lambda hit: found[hit.phrase].append(hit)).search(
-        rows
-    )
+    stream = Stream(native_model(model), searches, judge=lambda hit: found[hit.phrase].append(hit))
+    # Logits bring no levels with them, so the gate is handed those a little ahead.
+    ring = np.frombuffer(ffi.buffer(stream.engine.gate.level), np.int16)
+    for at in range(0, len(rows), LEVELS_AHEAD):
+        ahead = levels[at : at + LEVELS_AHEAD]
+        ring[at % len(ring) :][: len(ahead)] = ahead
+        stream.search(rows[at : at + LEVELS_AHEAD])
     return [sorted(hits, key=lambda hit: -hit.score) for hits in found]
+
+
+def _levels(samples: NDArray[np.int16]) -> Rows:
+    """Each frame's, in the gate's steps."""
+    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
+    powers = [part.var(1) for part in np.array_split(frames, len(frames) // 10_000 + 1)]
+    return np.rint(ONE * np.log2(np.concatenate(powers) + 1e-3)).astype(np.int16)
