@@ -23,6 +23,7 @@ from pww.resources import DATA
 
 LEXICON = DATA / "lexicon.zip"
 VERSION = b"pww lexicon 1"
+COMMON = 3  # The `commonness` of one word in a million.
 
 _CODE_OF = dict(zip(PHONES, ascii_letters, strict=False))
 _PHONE_OF = {code: phone for phone, code in _CODE_OF.items()}

@@ -8,22 +8,21 @@ from itertools import pairwise
 from pww.text.english import best_split
 from pww.text.japanese import in_kanji, katakana_of
 from pww.text.languages import ENGLISH, JAPANESE
-from pww.text.lexicon import commonness
+from pww.text.lexicon import COMMON, commonness
 from pww.text.normalise import words
 from pww.text.numbers import LONGEST_AMOUNT, numbers_by_name
 
 MOST_TRANSCRIPTS = 4
 _LONGEST_NUMBER = 4  # In words, as "quatre vingt dix neuf".
-_COMMON = 3  # See `Entry.commonness`.
 # Hyphens, apostrophes and the marks of a number stay inside a word.
-_WORD = re.compile(r"[$£€#]?\w+(?:(?:[-'.]|(?<=\d)[,:](?=\d))\w+)*[%°]?|[&+@=%€]")
+_WORD = re.compile(r"[$£€#]?\w+(?:(?:[-'.]|(?<=\d)[,:](?=\d))\w+)*[%°]?|[&+@=%€°]")
 _ROMAJI = re.compile("[a-zāīūēōâîûêô'-]+")
 _NOT_A_WORD = re.compile(r"[^\w'.-]|\d")
 
 
 def transcripts(text: str, language: str) -> tuple[str, ...]:
     """The likeliest first, in lower case, with no punctuation but what is inside a word."""
-    typed = written_words(text)
+    typed = written_words(text) or words(text, language)
     if language == JAPANESE:
         lines = _japanese(typed)
     else:
@@ -90,11 +89,11 @@ def _compounds(typed: list[str]) -> list[list[str]]:
             parts = best_split(word).parts
             if (
                 parts
-                and all(commonness(part) > _COMMON for part in parts)
+                and all(commonness(part) > COMMON for part in parts)
                 and len(word) >= 3 * len(parts)
             ):
                 forms.append([*typed[:at], *parts, *typed[at + 1 :]])
-        if at + 1 < len(typed) and len(word) > 1 and commonness(joined) >= _COMMON:
+        if at + 1 < len(typed) and len(word) > 1 and commonness(joined) >= COMMON:
             forms.append([*typed[:at], joined, *typed[at + 2 :]])
     return forms
 

@@ -126,3 +126,9 @@ def test_any_text_gives_phones_and_rivals_or_one_line(language, data):
         assert all(parse_phones(phones) == phones for phones in found)
         assert 1 <= len(phrase.spellings) <= 4
         assert len(rivals_of(phrase)) <= MOST_RIVALS
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_sign_that_stands_alone_is_written_as_it_is_read(language):
+    assert Phrase("°", language=language).spellings
+    assert Phrase("20 °", language=language).spellings != Phrase("20", language=language).spellings
