@@ -24,13 +24,17 @@ def engine_features(samples: torch.Tensor, settled: torch.Tensor | None = None) 
     padded = functional.pad(samples, (1 + lib.PWW_WINDOW - lib.PWW_HOP, 0))
     emphasised = padded[:, 1:] - PRE_EMPHASIS * padded[:, :-1]
     frames = emphasised.unfold(1, lib.PWW_WINDOW, lib.PWW_HOP) * window
-    power = torch.fft.rfft(frames, 2 * lib.PWW_BINS).abs().square()
+    power = _power(torch.fft.rfft(frames, 2 * lib.PWW_BINS))
     levels = (power @ filters).log2().clamp(min=LOG_FLOOR)
     first = torch.full_like(levels[:, :1], LOG_FLOOR)
     if settled is not None:
         first = torch.where(settled[:, None, None], levels[:, -100:].mean(1, keepdim=True), first)
     above = STEPS_PER_BIT * (levels - _running_mean(levels, first))
     return (above.round() + lib.PWW_FEATURE_ZERO).clamp(0, 127)
+
+
+def _power(spectrum: torch.Tensor) -> torch.Tensor:
+    return spectrum.real.square() + spectrum.imag.square()  # `abs` takes ten times as long
 
 
 def _running_mean(levels: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
@@ -60,7 +64,7 @@ def whisper_batch(samples: torch.Tensor) -> torch.Tensor:
     spectrum = torch.stft(
         centred, len(window), whisper_features.HOP, None, window, return_complex=True
     )
-    levels = (spectrum[..., :-1].abs().square().mT @ filters + 1e-2).log10()
+    levels = (_power(spectrum[..., :-1]).mT @ filters + 1e-2).log10()
     return (levels - levels.amax((1, 2), keepdim=True)).clamp(min=-8) / 4 + 1.25
 
 
