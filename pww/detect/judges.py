@@ -8,30 +8,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
-from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, shared_recogniser
+from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, Recogniser, shared_recogniser
 from pww.detect.rivals import Evidence, Rival, commands_of, neighbours_of
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
 from pww.engine import FRAME, ONE
 from pww.engine.stream import EVIDENCE_RATIO, LENIENT_EVIDENCE_RATIO, Hit, Search
-from pww.errors import PhraseError
 from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
 from pww.phones import spoken
 from pww.text.languages import ENGLISH, load_language
-from pww.text.lexicon import commonness
+from pww.text.lexicon import COMMON, commonness
 from pww.text.normalise import words
 from pww.text.phrase import Phrase
+from pww.text.rivals import other_than
 
 # In bits. While the judge regrets no more than this in writing the phrase, no neighbour can win.
 NO_REGRET = -1.5
-USUAL_RARITY_PER_PHONE = 3.3
+USUAL_SURPRISAL_PER_PHONE = 3.5
+# Texts that the judge expects even more than this were measured to have no more false accepts.
+LEAST_SURPRISAL = -10
 # The judge learnt from read speech, which hardly ever opens with a greeting as a wake phrase does.
 GREETING_BIAS = 7
 # A near word that wins puts the score below the default threshold, by this share of its excess.
 NEIGHBOUR_COST = 0.25
-COMMON_WORD = 3  # one in a million; see `Entry.commonness`
 
 
 def text_window(hit: Hit) -> range:
@@ -42,16 +43,26 @@ def text_window(hit: Hit) -> range:
 def text_scores(decoding: Decoding, phrase: Phrase, texts: Sequence[str]) -> list[TextScore]:
     """`texts` are the phrase's spellings, or its rivals."""
     encoded = [decoding.vocabulary.encode(text, phrase.language) for text in texts]
-    usual = USUAL_RARITY_PER_PHONE * (len(spoken(phrase.pronunciations[0])) + 2)
     greetings, found = load_language(phrase.language).greetings.split(), []
-    for text, tokens, scores in zip(texts, encoded, decoding.score(encoded), strict=True):
+    for text, scores in zip(texts, decoding.score(encoded), strict=True):
         own, best = scores.T / np.log(2)
         first = text.lower().split()[:1]
         if first and first[0] in greetings:
             length = len(decoding.vocabulary.encode(first[0], phrase.language))
             own[0] += min(GREETING_BIAS, (best - own)[:length].sum())
-        found.append(TextScore(float(own.sum()), float((own - best).sum()), rarity(tokens) - usual))
+        found.append(TextScore(float(own.sum()), float((own - best).sum())))
     return found
+
+
+@lru_cache(1024)
+def surprisal(recogniser: Recogniser, phrase: Phrase) -> float:
+    """Bits by which the judge, before it hears anything, expects it less than most of its length.
+
+    This is the internal language model that speech recognisers subtract for a new domain.
+    """
+    prior = max(text_scores(recogniser.prior(phrase.language), phrase, phrase.spellings)).log_prob
+    usual = USUAL_SURPRISAL_PER_PHONE * (len(spoken(phrase.pronunciations[0])) + 2)
+    return max(-prior - usual, LEAST_SURPRISAL)
 
 
 @dataclass(frozen=True)
@@ -80,18 +91,11 @@ class Contest:
         most_tokens = len(self.decoding.vocabulary.encode(self.phrase.spellings[0])) + 2
         text = self.decoding.likeliest_text(most_tokens)
         others = set(words(text)) - set(words(self.phrase.text))
-        is_real = all(commonness(word) >= COMMON_WORD for word in others)
+        is_real = all(commonness(word) >= COMMON for word in others)
         return [Rival(text, is_neighbour=True)] if is_real else []
 
     def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
-        """A rival that sounds the same as the phrase is only another spelling of it."""
-        sounds = {rival: _sounds(rival.text, self.phrase.language) for rival in rivals}
-        own = set(map(spoken, self.phrase.pronunciations))
-        unlike = {
-            rival: other
-            for rival, other in sounds.items()
-            if other and own.isdisjoint(map(spoken, other.pronunciations))
-        }
+        unlike = {r: o for r in rivals if (o := other_than(self.phrase, r.text))}
         texts = [rival.text for rival in unlike]
         scores = text_scores(self.decoding, self.phrase, texts) if texts else []
         for (rival, other), score in zip(unlike.items(), scores, strict=True):
@@ -106,17 +110,8 @@ class Contest:
         search = Search(said.pronunciations, 0, 0, evidence_ratio=LENIENT_EVIDENCE_RATIO)
         rescore = Rescorer(self.model, self.model.calibration.verifier_scoring, search)
         phones = len(spoken(said.pronunciations[0]))
-        return Evidence(text, rescore(self.verifier_rows, self.end_row), phones)
-
-
-@lru_cache(4096)
-def _sounds(text: str, language: str) -> Phrase | None:
-    """None for a text that cannot be pronounced, such as an empty transcript."""
-    try:
-        phrase = Phrase(text, language=language)
-        return phrase if phrase.pronunciations else None
-    except PhraseError:
-        return None
+        tokens = self.decoding.vocabulary.encode(said.spellings[0], said.language)
+        return Evidence(text, rarity(tokens), rescore(self.verifier_rows, self.end_row), phones)
 
 
 class Judges:
@@ -133,6 +128,8 @@ class Judges:
             self._recogniser.load()
             for phrase in phrases[:1]:  # The first reads the word lists.
                 neighbours_of(phrase, phrases)
+                if phrase.spellings:
+                    surprisal(self._recogniser, phrase)
 
     def score(
         self,
@@ -166,7 +163,8 @@ class Judges:
         decoding = self._recogniser.encode(samples, phrase.language)
         text = max(text_scores(decoding, phrase, phrase.spellings), key=self._text.bits)
         if in_doubt is not None:
-            score = min(score + self._text.bits(text), 0)
+            scale = thresholds.scale(surprisal(self._recogniser, phrase))
+            score = scale * (score + self._text.bits(text))
         if score < search.threshold:
             return score
         contest = Contest(self._model, phrase, text, decoding, rows, end_row)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.audio import SAMPLE_RATE
 from pww.detect.onnx_network import OnnxNetwork
 from pww.detect.tokens import END, Vocabulary, prompt
 from pww.detect.whisper_features import whisper_features
@@ -45,10 +46,19 @@ class Recogniser:
 
     def encode(self, samples: NDArray[np.int16], language: str) -> Decoding:
         """`samples` are at 16 kHz. Only the first `MOST_FRAMES` frames, 15 s, are heard."""
+        return Decoding(self, self._audio_of(samples), language)
+
+    def prior(self, language: str) -> Decoding:
+        """Scores texts on silence, which leaves the decoder's own language model."""
+        return Decoding(self, self._silence, language)
+
+    @cached_property
+    def _silence(self) -> list[NDArray[np.float32]]:
+        return self._audio_of(np.zeros(SAMPLE_RATE, np.int16))
+
+    def _audio_of(self, samples: NDArray[np.int16]) -> list[NDArray[np.float32]]:
         features = whisper_features(samples[: MOST_FRAMES * FRAME])
-        return Decoding(
-            self, self.encoder.session.run(None, {"features": features[None]}), language
-        )
+        return self.encoder.session.run(None, {"features": features[None]})
 
 
 @cache

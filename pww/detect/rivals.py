@@ -11,11 +11,11 @@ from pww.text.rivals import opposites_of, rivals_of
 # Of the other phrases that are listened for, this many of the nearest are rivals too.
 MOST_CONFIGURED = 3
 # The rest are in bits. Another command must lose clearly, since the wrong one is worse than none.
-COMMAND_MARGIN, CONFIGURED_MARGIN, NEIGHBOUR_MARGIN = -1, 2, 7
-# The user chose the phrase, so this share of a neighbour's lead for being commoner is taken off.
+COMMAND_MARGIN, CONFIGURED_MARGIN, NEIGHBOUR_MARGIN = -1, 2, 13
+# The user chose the phrase, so this share of either's lead for being commoner is taken off.
 NEIGHBOUR_PRIOR = 0.4
 # In noise the judge's guesses stray, so a neighbour wins only where it is heard this clearly.
-CLEARLY_HEARD = -2
+CLEARLY_HEARD = -4
 PHONE_WEIGHT = 0.7
 # Every phone lowers a score by about this, so a longer text gets it back.
 PHONE_CREDIT = 2
@@ -26,6 +26,7 @@ class Evidence(NamedTuple):
     """What both judges make of one text."""
 
     text: TextScore
+    rarity: float
     phone_score: float
     phones: int
 
@@ -41,7 +42,7 @@ class Rival(NamedTuple):
 
     def lead(self, own: Evidence, phrase: Evidence) -> float:
         by_text = own.text.log_prob - phrase.text.log_prob
-        by_prior = self.prior_share * min(own.text.rarity - phrase.text.rarity, 0)
+        by_prior = self.prior_share * (own.rarity - phrase.rarity)
         by_phones = (
             own.phone_score - phrase.phone_score + PHONE_CREDIT * (own.phones - phrase.phones)
         )

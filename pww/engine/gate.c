@@ -20,7 +20,7 @@ enum {
 void pww_gate_reset(pww_gate *gate) { __builtin_memset(gate, 0, sizeof *gate); }
 
 /* Without any DC offset, which is no sound. */
-PWW_INLINE int32_t log_power(const pww_tables *tables, const int16_t *samples) {
+PWW_VECTORISED int32_t pww_frame_level(const pww_tables *tables, const int16_t *samples) {
     int32_t sum = 0;
     uint64_t squares = 0;
     for (int n = 0; n < PWW_FRAME; n++) {
@@ -43,7 +43,7 @@ PWW_VECTORISED void pww_gate_update(pww_gate *gate, const pww_tables *tables,
         rise = pww_max(rise, *smoothed - *floor);
     }
     gate->rise[frame & (PWW_GATE_FRAMES - 1)] = (int16_t)(rise / GROUP_BANDS);
-    gate->level[frame & (PWW_GATE_FRAMES - 1)] = (int16_t)log_power(tables, samples);
+    gate->level[frame & (PWW_GATE_FRAMES - 1)] = (int16_t)pww_frame_level(tables, samples);
 }
 
 int pww_gate_measure(const pww_gate *gate, pww_hit *hit) {

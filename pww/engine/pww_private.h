@@ -134,6 +134,7 @@ typedef struct {
     uint8_t evident_frames[PWW_CLASSES][PWW_LONGEST_PHONE];
     int16_t reciprocal[2 * PWW_LONGEST_PHONE], duration_score[2 * PWW_LONGEST_PHONE];
     int32_t word_start, word_end;
+    int32_t silent_frames; /* how many of the latest, in a row, were likeliest to be silence */
     int32_t slot; /* of the current frame */
 } pww_segments;
 
@@ -184,6 +185,9 @@ typedef struct {
     int32_t smoothed[PWW_GATE_GROUPS], floor[PWW_GATE_GROUPS];
     int16_t level[PWW_GATE_FRAMES], rise[PWW_GATE_FRAMES]; /* rings, by frame */
 } pww_gate;
+
+/* Log2 of the power of PWW_FRAME samples, against full scale. */
+int32_t pww_frame_level(const pww_tables *tables, const int16_t *samples);
 
 /* ---- The engine ---- */
 

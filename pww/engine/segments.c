@@ -141,7 +141,9 @@ PWW_VECTORISED int pww_segments_update(pww_segments *segments, const pww_model *
 
     int32_t likeliest = -32768 * 64;
     for (int c = 0; c < PWW_CLASSES; c++) likeliest = pww_max(likeliest, logits[c] * 64 + (63 - c));
-    return 63 - (likeliest & 63);
+    likeliest = 63 - (likeliest & 63);
+    segments->silent_frames = likeliest ? 0 : pww_min(segments->silent_frames + 1, SLOTS);
+    return likeliest;
 }
 
 int32_t pww_segments_partial_score(const pww_segments *segments, int phone, int slot) {

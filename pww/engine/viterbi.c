@@ -75,8 +75,10 @@ PWW_INLINE path end_word(const pww_phrase *phrase, path p, int is_first) {
     return p;
 }
 
-PWW_INLINE int is_plausible(const pww_phrase *phrase, path p, int phones, int pauses) {
-    return has_evidence(phrase, p) && p.frames >= phones * phrase->search.least_frames_per_phone &&
+/* The last phone can stretch into the silence after it, which adds nothing to a phrase's length. */
+PWW_INLINE int is_plausible(const pww_phrase *phrase, path p, int phones, int pauses, int silent) {
+    return has_evidence(phrase, p) &&
+           p.frames - silent >= phones * phrase->search.least_frames_per_phone &&
            p.frames <= phones * phrase->search.most_frames_per_phone + pauses * SLOTS;
 }
 
@@ -105,7 +107,7 @@ PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
                 arriving.score +=
                     segments->word_end - fast_speech_penalty(scoring, arriving, phones);
             if (arriving.score > best.score && arriving.score >= phrase->search.beam &&
-                is_plausible(phrase, arriving, phones, pauses))
+                is_plausible(phrase, arriving, phones, pauses, segments->silent_frames))
                 best = arriving, *best_phones = phones;
             phones = pauses = 0;
         }

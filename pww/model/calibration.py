@@ -40,9 +40,14 @@ class Fit:
         """What would meet the rate of false accepts, however much it missed."""
         return sum(weight * value for weight, value in zip(self.weights, features, strict=True))
 
-    def allowed(self, features: Features, strictest: bool = False) -> float:
+    def limits(self, features: Features) -> tuple[float, float]:
+        """The loosest and the strictest."""
         low, high = (a + b * features.phones for a, b in (self.loosest, self.strictest))
-        return max(high if strictest else min(self.wanted(features), high), low)
+        return low, max(low, high)
+
+    def allowed(self, features: Features) -> float:
+        low, high = self.limits(features)
+        return min(max(self.wanted(features), low), high)
 
 
 class TextScore(NamedTuple):
@@ -50,7 +55,6 @@ class TextScore(NamedTuple):
 
     log_prob: float
     regret: float  # the same, less that of the likeliest token at each step
-    rarity: float  # how much less likely it is, before anything is heard, than most of its length
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,9 @@ class TextCalibration:
 
     judge_id: str
     weights: tuple[float, ...]  # on the fields of a `TextScore`
+    # How far a threshold falls for each bit by which the judge finds the text more surprising than
+    # most of its length. A text that it expects scores better, whether or not it was said.
+    surprisal_weight: float
     in_doubt: Fit  # a candidate with a lower score for its phones is not worth the judge's time
     fits: tuple[Fit, ...]  # for sensitivities 1 and 0.5
 
@@ -124,7 +131,11 @@ class Calibration:
             loose, default = map(fit, text["fits"])
             weights = TextScore(*map(float, text["weights"]))
             text = TextCalibration(
-                text["judge_id"], tuple(weights), fit(text["in_doubt"]), (loose, default)
+                text["judge_id"],
+                tuple(weights),
+                float(text["surprisal_weight"]),
+                fit(text["in_doubt"]),
+                (loose, default),
             )
         return cls(
             fit(stored["propose"]),

@@ -1,6 +1,7 @@
 """From a sensitivity to the score that a phrase must reach, predicted from its phones."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pww.engine.stream import (
     EVIDENCE_RATIO,
@@ -10,7 +11,7 @@ from pww.engine.stream import (
 from pww.model.features import features_of
 from pww.model.weights import Model, load_model
 from pww.text import everyday
-from pww.text.languages import ENGLISH, JAPANESE
+from pww.text.languages import ENGLISH
 from pww.text.phrase import Phrase
 
 # The engine's scores stop a little below this.
@@ -20,15 +21,25 @@ LOOSE_RATE, DEFAULT_RATE = 5.0, 0.2
 # Sensitivity 0 is this share of the way from a perfect score to the default threshold.
 STRICTEST_SHARE = 0.4
 LEAST_STEP = 1.0
+# A brisk "computer" has under 3. The search's penalty for fast speech does the rest.
+LEAST_FRAMES_PER_PHONE = 2
 # A phrase that people say this often an hour anyway fires only when it is said clearly.
 EVERYDAY_RATE = 2
 # English phones fit another language this much worse, so more is left to the text judge.
 FOREIGN_SLACK = 6
-# The judges also tell its words apart less well. This share of an English phrase's threshold gives
-# the same false accepts, as measured on German, French and Italian speech.
-FOREIGN_SHARE = 0.83
-# In bits, on top of that. Japanese takes many tokens, so any text of it is credited as rare.
-JAPANESE_MARGIN = 12
+
+
+class TextThreshold(NamedTuple):
+    """What a phrase's phones and text must score together, at the default sensitivity."""
+
+    usual: float  # for a text that the judge expects as much as most of its length
+    weight: float  # on the bits by which it is more surprising than that
+    limits: tuple[float, float]
+
+    def at(self, surprisal: float) -> float:
+        loosest, strictest = self.limits
+        wanted = self.usual - self.weight * surprisal
+        return _in_range(min(max(wanted, loosest), strictest))
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class Thresholds:
     penalties: tuple[float, ...]
     propose: float
     in_doubt: float | None  # what its phones must score, if its text is judged too
+    text: TextThreshold
     loose: float
     default: float
     # What the two would have to be to meet their rates, however much that missed.
@@ -50,6 +62,13 @@ class Thresholds:
 
     def at(self, sensitivity: float) -> float:
         return self.default + (0.5 - sensitivity) * self._slope(sensitivity > 0.5)
+
+    def scale(self, surprisal: float) -> float:
+        """What to multiply a score with its text's by, so that the thresholds here hold for it.
+
+        They could not wait for the text's surprisal: the judge takes long to load.
+        """
+        return self.default / self.text.at(surprisal)
 
     def sensitivity_at(self, score: float) -> float:
         return 0.5 - (score - self.default) / self._slope(score < self.default)
@@ -76,24 +95,25 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
     penalties = tuple(min(each - min(own), -LOWEST_SCORE) for each in own)
     likeliest, rarest = variants[0], variants[penalties.index(0)]
 
-    slack, share = (FOREIGN_SLACK, FOREIGN_SHARE) if text and phrase.language != ENGLISH else (0, 1)
-    margin = JAPANESE_MARGIN if text and phrase.language == JAPANESE else 0
-    wanted_loose, wanted_default = (
-        share * (fit.wanted(likeliest) - penalties[0]) + margin for fit in (loose_fit, default_fit)
-    )
+    slack = FOREIGN_SLACK if text and phrase.language != ENGLISH else 0
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
-    strictest = default_fit.allowed(likeliest, strictest=True) - penalties[0]
-    default = _in_range(strictest if is_everyday else share * default_fit.allowed(rarest) + margin)
-    loose = min(_in_range(share * loose_fit.allowed(rarest) + margin), default - LEAST_STEP)
+    strictest = default_fit.limits(likeliest)[1] - penalties[0]
+    limits = (strictest, strictest) if is_everyday else default_fit.limits(rarest)
+    by_surprisal = TextThreshold(
+        default_fit.wanted(rarest), text.surprisal_weight if text else 0, limits
+    )
+    default = by_surprisal.at(0)
+    loose = min(_in_range(loose_fit.allowed(rarest)), default - LEAST_STEP)
     return Thresholds(
         penalties=penalties,
         propose=_in_range(calibration.propose.allowed(rarest) - slack) if verify else loose,
         in_doubt=text.in_doubt.allowed(rarest) - slack if text else None,
+        text=by_surprisal,
         loose=loose,
         default=default,
-        wanted_loose=wanted_loose,
-        wanted_default=wanted_default,
+        wanted_loose=loose_fit.wanted(likeliest) - penalties[0],
+        wanted_default=default_fit.wanted(likeliest) - penalties[0],
         said_per_hour=said_per_hour,
         is_risky=is_everyday or default_fit.wanted(likeliest) > default_fit.allowed(likeliest),
     )
@@ -112,6 +132,7 @@ def search_for(phrase: Phrase, verify: bool, model: Model) -> Search:
         found.propose,
         found.at(phrase.sensitivity),
         phrase.refractory,
+        LEAST_FRAMES_PER_PHONE,
         evidence_ratio=LENIENT_EVIDENCE_RATIO if verify else EVIDENCE_RATIO,
         penalties=found.penalties,
     )

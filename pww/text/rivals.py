@@ -9,17 +9,15 @@ import numpy as np
 from pww.errors import PhraseError
 from pww.phones import ALIKE, CLASS_OF, CLASSES, Pronunciation, phone_distance, spoken
 from pww.text.languages import ENGLISH, JAPANESE, load_language
-from pww.text.lexicon import common_sounds, commonness
+from pww.text.lexicon import COMMON, common_sounds, commonness
 from pww.text.normalise import words
 from pww.text.numbers import number_name
 from pww.text.phrase import Phrase
 from pww.text.pronunciation import pronounce
-from pww.text.transcripts import numbers_in, transcripts, written_words
+from pww.text.transcripts import numbers_in, written_words
 
 MOST_RIVALS = 8
 _MOST_OF_A_KIND = 3
-# Of 1 in a million words and up; see `Entry.commonness`.
-_LEAST_COMMONNESS = 3
 # Edits by which a word may differ from its neighbour, as a + b x phones.
 _NEAR = (0.6, 0.25)
 # A word ten times as common is as likely a confusion as one this many edits nearer.
@@ -48,6 +46,19 @@ def rivals_of(phrase: Phrase) -> tuple[str, ...]:
 def opposites_of(phrase: Phrase) -> tuple[str, ...]:
     """The rivals that are other commands: its opposites, and then other numbers."""
     return tuple(_commands(phrase))
+
+
+@lru_cache(4096)
+def other_than(phrase: Phrase, text: str) -> Phrase | None:
+    """None if `text` cannot be said, or sounds the same and so is only another spelling."""
+    try:
+        own = (*phrase.pronunciations, *pronounce(phrase.text, phrase.language))
+        other = Phrase(text, language=phrase.language)
+        return (
+            other if set(map(spoken, own)).isdisjoint(map(spoken, other.pronunciations)) else None
+        )
+    except PhraseError:
+        return None
 
 
 def rivals_at_risk(phrase: Phrase, judged: bool) -> list[str]:
@@ -105,15 +116,10 @@ def _commands(phrase: Phrase) -> _Texts:
 
 def _written(phrase: Phrase, changed: Iterable[_Words], most: int) -> _Texts:
     """The first `most` that can be said, and that sound unlike the phrase."""
-    own = set(map(spoken, (*phrase.pronunciations, *pronounce(phrase.text, phrase.language))))
     found: _Texts = {}
     for text in map(" ".join, changed):
-        try:
-            sounds = list(map(spoken, pronounce(text, phrase.language)))
-        except PhraseError:
-            continue
-        if own.isdisjoint(sounds):
-            found[transcripts(text, phrase.language)[0]] = sounds[0]
+        if other := other_than(phrase, text):
+            found[other.spellings[0]] = spoken(other.pronunciations[0])
         if len(found) == most:
             break
     return found
@@ -181,7 +187,7 @@ def _negated(verb: str, language: str) -> list[str]:
 
 def _is_verb(word: str) -> bool:
     pasts = (f"{word}d", f"{word}ed", f"{word}{word[-1]}ed")
-    return max(map(commonness, pasts)) >= _LEAST_COMMONNESS
+    return max(map(commonness, pasts)) >= COMMON
 
 
 def _with_other_numbers(typed: _Words, language: str) -> Iterator[_Words]:
@@ -250,7 +256,7 @@ class _Vocabulary:
     """The common words' pronunciations, laid out so that all are compared with a target at once."""
 
     def __init__(self) -> None:
-        self._words, sounds = common_sounds(_LEAST_COMMONNESS)
+        self._words, sounds = common_sounds(COMMON)
         self._lengths = np.array(list(map(len, sounds)))
         self._classes = np.array(sounds).view(np.uint8).reshape(len(sounds), -1).T.copy()
         self._swap = np.ones((CLASSES, CLASSES), np.float32)

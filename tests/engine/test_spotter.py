@@ -65,7 +65,7 @@ def test_a_hit_in_the_refractory_time_is_dropped_not_delayed():
 
 
 def test_trailing_silence_does_not_count_towards_the_least_length():
-    assert not spots(f"-:10 {say(SAKURA, 2)} -:60")
+    assert not spots(f"-:10 {say(SAKURA, 2)} -:60", threshold=-100)
     assert spots(f"-:10 {say(SAKURA, 2)} -:60", least_frames_per_phone=2)
 
 

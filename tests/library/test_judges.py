@@ -9,7 +9,9 @@ import pytest
 
 import pww
 from pww.audio import read_audio
+from pww.detect.judges import surprisal
 from pww.detect.recogniser import DEFAULT_JUDGE, Recogniser, shared_recogniser
+from pww.model.thresholds import thresholds_of
 from pww.model.weights import load_model
 
 
@@ -25,10 +27,6 @@ def say(text, tmp_path):
     return np.pad(read_audio(tmp_path / "a.wav"), 8000)
 
 
-# The rivals' margins must not be fitted to these clips.
-ONE_VOICE_STILL_FIRES = pytest.mark.xfail(reason="the rival is not heard clearly in one voice")
-
-
 @pytest.mark.parametrize(
     ("phrase", "other"),
     [
@@ -38,7 +36,7 @@ ONE_VOICE_STILL_FIRES = pytest.mark.xfail(reason="the rival is not heard clearly
         ("stop the music", "start the music"),
         ("mute the sound", "unmute the sound"),
         ("wait fifty minutes", "wait thirty minutes"),
-        pytest.param("hey mycroft", "hey microsoft", marks=ONE_VOICE_STILL_FIRES),
+        ("hey mycroft", "hey microsoft"),
     ],
 )
 def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, other):
@@ -75,6 +73,17 @@ def test_a_phrase_with_phones_is_told_from_its_opposite_too(tmp_path):
 def test_a_label_for_other_phones_is_not_judged_by_its_text(tmp_path):
     phrase = pww.Phrase("number one", "P ER P AH L . Z IY B R AH")
     assert fired(phrase, say("purple zebra", tmp_path)) == 1
+
+
+def test_a_text_that_the_judge_expects_must_score_better_than_one_that_surprises_it():
+    def scale(text):
+        phrase = pww.Phrase(text)
+        thresholds = thresholds_of(phrase, True)
+        return thresholds.scale(surprisal(shared_recogniser(), phrase))
+
+    assert scale("university") > 1 > scale("zorblax")
+    # An everyday phrase already has the strictest threshold that can still be met.
+    assert scale("of course") == 1
 
 
 def test_texts_score_alike_in_one_tree_and_apart(tmp_path):

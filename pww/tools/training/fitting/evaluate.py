@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from pww.detect.judges import text_scores
+from pww.detect.judges import surprisal, text_scores
 from pww.detect.recogniser import Recogniser
 from pww.engine.stream import EVIDENCE_RATIO
 from pww.model.calibration import Calibration, TextCalibration, TextScore
@@ -19,6 +19,7 @@ from pww.tools.training.fitting.fit_scoring import fit_share, fit_text_weights, 
 from pww.tools.training.fitting.fit_thresholds import (
     JUDGE_RATE,
     JUDGED_EXCESS,
+    SURPRISAL_SHARE,
     ThresholdFitter,
     phone_statistics,
 )
@@ -45,6 +46,7 @@ class Evaluation:
         phones = mixed(*self._lenient, model.calibration.engine_share)
         pairs = tqdm(list(zip(trials.trials, phones, strict=True)), "judging", mininterval=5)
         self._texts = [_text_scores(judge, *pair) for pair in pairs] if judge else []
+        self._surprisals = [surprisal(judge, t.phrase) for t in trials.trials] if judge else []
 
     def fit_thresholds(self, corpus: Corpus, verifier_id: str) -> None:
         assert self._judge
@@ -53,7 +55,12 @@ class Evaluation:
         share = fit_share(self._trials, *self._strict)
         phones = mixed(*self._lenient, share)
         weights = fit_text_weights(self._trials, phones, self._texts)
-        judged = fitter.sensitivities(with_text(phones, self._texts, weights), JUDGED_EXCESS)
+        by_surprisal, gate = SURPRISAL_SHARE * sum(weights), fitter.gate(phones, JUDGE_RATE)
+        judged = fitter.sensitivities(
+            with_text(phones, self._texts, weights),
+            JUDGED_EXCESS,
+            by_surprisal * np.array(self._surprisals),
+        )
         calibration = Calibration(
             fitter.propose(self._lenient[0]),
             fitter.sensitivities(self._alone),
@@ -62,7 +69,7 @@ class Evaluation:
             self.model.calibration.verifier_scoring,
             share,
             verifier_id,
-            TextCalibration(self._judge.id, weights, fitter.gate(phones, JUDGE_RATE), judged),
+            TextCalibration(self._judge.id, weights, by_surprisal, gate, judged),
         )
         self.model = replace(self.model, calibration=calibration)
 
@@ -78,12 +85,16 @@ class Evaluation:
             yield from self._section("With the verifier", scores, given, True)
         if calibration.text and self._texts:
             phones = mixed(*self._lenient, calibration.engine_share)
-            gates = (thresholds_of(phrase, True, self.model).in_doubt for phrase in phrases)
+            thresholds = [thresholds_of(phrase, True, self.model) for phrase in phrases]
             gated = [
-                np.where(own < (gate or LOWEST_SCORE), LOWEST_SCORE, own)
-                for own, gate in zip(phones, gates, strict=True)
+                np.where(own < (each.in_doubt or LOWEST_SCORE), LOWEST_SCORE, own)
+                for own, each in zip(phones, thresholds, strict=True)
             ]
-            scores = with_text(gated, self._texts, calibration.text.weights)
+            judged = with_text(gated, self._texts, calibration.text.weights)
+            scores = [
+                np.where(own > LOWEST_SCORE, each.scale(bits) * own, LOWEST_SCORE)
+                for own, each, bits in zip(judged, thresholds, self._surprisals, strict=True)
+            ]
             yield from self._section("With the text judge", scores, phrases, True)
 
     def _lost_to_the_engine(self) -> NDArray[np.bool_]:

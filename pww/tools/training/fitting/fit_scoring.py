@@ -25,10 +25,8 @@ STEPS = {
 ROUNDS, HARDEST = 3, 14
 LEAST_GAIN = 0.0007
 SHARES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-# On the log probability and on the regret. Trials of one phrase cannot show what its rarity should
-# weigh, so that is a fixed share of the two: about what a true utterance loses by it.
+# On the log probability and on the regret.
 TEXT_WEIGHTS = ((0.25, 0.25), (0.25, 0.5), (0.5, 0.5), (0.25, 0.75), (0.75, 0.25))
-RARITY_SHARE = 0.3
 
 
 def softly_missed(trials: Trials, scores: list[Scores]) -> float:
@@ -75,7 +73,6 @@ def with_text(
 def fit_text_weights(
     trials: Trials, phones: list[Scores], texts: list[Scores]
 ) -> tuple[float, ...]:
-    choices = ((a, b, round(RARITY_SHARE * (a + b), 4)) for a, b in TEXT_WEIGHTS)
     return min(
-        choices, key=lambda weights: softly_missed(trials, with_text(phones, texts, weights))
+        TEXT_WEIGHTS, key=lambda weights: softly_missed(trials, with_text(phones, texts, weights))
     )

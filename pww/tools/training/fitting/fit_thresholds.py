@@ -26,6 +26,8 @@ JUDGED_EXCESS = 2
 # Shares of the true utterances. They are cut from running speech and many are by learners, so
 # far fewer than this of phrases said on purpose fall below the same scores.
 MOST_MISSED, FEWEST_MISSED, NEXT_TO_NONE_MISSED = 0.6, 0.03, 0.01
+# Of the text's weights: how far a threshold follows its surprisal.
+SURPRISAL_SHARE = 0.6
 RIDGE = 1e-3
 
 
@@ -88,12 +90,14 @@ class ThresholdFitter:
     def _false(self, scores: list[Scores]) -> list[Scores]:
         return [t.split(own)[1] for t, own in zip(self._trials.trials, scores, strict=True)]
 
-    def sensitivities(self, scores: list[Scores], excess: float = 1) -> tuple[Fit, Fit]:
-        """For sensitivities 1 and 0.5."""
-        false = self._false(scores)
+    def sensitivities(
+        self, scores: list[Scores], excess: float = 1, credits: Scores | float = 0
+    ) -> tuple[Fit, Fit]:
+        """For sensitivities 1 and 0.5. Each phrase's threshold will be lowered by its credit."""
+        false, default_rate = self._false(scores), DEFAULT_RATE * excess
         return (
-            self._fit(false, LOOSE_RATE, self._limits(scores, NEXT_TO_NONE_MISSED)),
-            self._fit(false, DEFAULT_RATE * excess, self._limits(scores, FEWEST_MISSED)),
+            self._fit(false, LOOSE_RATE, self._limits(scores, NEXT_TO_NONE_MISSED), credits),
+            self._fit(false, default_rate, self._limits(scores, FEWEST_MISSED), credits),
         )
 
     def _limits(self, scores: list[Scores], fewest_missed: float) -> list[tuple[float, float]]:
@@ -106,7 +110,13 @@ class ThresholdFitter:
         slopes = np.quantile(per_phone, [fewest_missed, MOST_MISSED]).tolist()
         return [(2 * slope, slope) for slope in slopes]
 
-    def _fit(self, false: list[Scores], rate: float, limits: list[tuple[float, float]]) -> Fit:
+    def _fit(
+        self,
+        false: list[Scores],
+        rate: float,
+        limits: list[tuple[float, float]],
+        credits: Scores | float = 0,
+    ) -> Fit:
         """Least squares for the shape; then one scaling, so that the phrases meet the rate."""
         features, allowed = self._features, rate * self._trials.hours
         # One extreme event is too noisy to fit a shape to.
@@ -116,10 +126,10 @@ class ThresholdFitter:
         # Very short and very long phrases will rest on a limit, and say little about the others.
         weighted = features * np.where((features[:, 1:2] > 3) & (features[:, 1:2] < 12), 1, 0.03)
         gram = weighted.T @ features + RIDGE * np.eye(features.shape[1])
-        weights = np.linalg.solve(gram, weighted.T @ targets)
+        weights = np.linalg.solve(gram, weighted.T @ (targets + credits))
 
-        for _ in range(3):  # each scaling changes which phrases are between the limits
-            wanted = features @ weights
+        for _ in range(6):  # each scaling changes which phrases are between the limits
+            wanted = features @ weights - credits
             free = np.flatnonzero((wanted <= strictest) & (wanted >= loosest)).tolist()
             ratios = np.concatenate([[], *(false[at] / wanted[at] for at in free)])
             weights *= score_at_rank(np.sort(ratios), allowed * len(free)) if len(ratios) else 1

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from pww.detect.judges import text_window
 from pww.detect.verifier import Rescorer, Verifier, window_start
-from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, ffi
+from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, ffi, lib
 from pww.engine.stream import LENIENT_EVIDENCE_RATIO, Hit, Search, Stream, engine_logits
 from pww.model.native import native_model
 from pww.model.scoring import Scoring
@@ -145,18 +145,15 @@ def make_trials(
     for (phrase, span), search, hits in zip(
         listed,
         searches,
-        _likeliest(model, searches, rows, _levels(validation.background)),
+        _likeliest(model, searches, rows, _levels(model, validation.background)),
         strict=True,
     ):
         said = said_at.get(phrase.text, [])
         false = [hit for hit in hits if not any(hit.end in clip for clip in said)]
-        impostors = []
-        for hit in _one_per_event(false)[:MOST_IMPOSTORS]:
-            start, now = _window_of(hit, model)
-            own, heard = rows[start + model.delay_frames : now], _heard(validation.background, hit)
-            impostors.append(
-                Window(own, second[start:now], hit.end - start, heard, hit.penalty / ONE)
-            )
+        impostors = [
+            _window(hit, model, validation.background, rows, lambda start, now: second[start:now])
+            for hit in _one_per_event(false)[:MOST_IMPOSTORS]
+        ]
         truths = _truths(span, search, model, recognise, verifier) if span else []
         scores = np.array([hit.score / ONE for hit in false])
         trials.append(Trial(phrase, search, span, truths, impostors, scores))
@@ -171,30 +168,32 @@ def _verified_background(validation: ValidationSet, verifier: Verifier) -> Rows:
     return np.load(path)
 
 
-def _heard(samples: NDArray[np.int16], hit: Hit) -> NDArray[np.int16]:
-    frames = text_window(hit)
-    return samples[max(frames.start, 0) * FRAME : frames.stop * FRAME]
-
-
-def _window_of(hit: Hit, model: Model) -> tuple[int, int]:
+def _window(
+    hit: Hit, model: Model, samples: Rows, rows: Rows, verify: Callable[[int, int], Rows]
+) -> Window:
+    """`verify` gives the verifier's rows from one frame to another."""
     now = hit.end + model.delay_frames + model.scoring.hold_frames
-    return max(window_start(hit.start, now), now % 2), now
+    start, frames = max(window_start(hit.start, now), now % 2), text_window(hit)
+    own = rows[start + model.delay_frames : now]
+    heard = samples[max(frames.start, 0) * FRAME : frames.stop * FRAME]
+    return Window(own, verify(start, now), hit.end - start, heard, hit.penalty / ONE)
 
 
 def _truths(
     span: Span, search: Search, model: Model, recognise: Recogniser, verifier: Verifier | None
 ) -> list[Window]:
-    windows = []
-    for take, (samples, end_frame) in enumerate(span.takes):
+    def windows(samples: Rows, end_frame: int) -> list[Window]:
+        def verify(start: int, now: int) -> Rows:
+            if verifier:
+                return verifier.logits(samples[start * FRAME : now * FRAME])
+            return rows[start + model.delay_frames : now]
+
         rows = recognise(samples)
-        (hits,) = _candidates(model, [search], rows, _levels(samples))
-        for hit in [hit for hit in hits if abs(hit.end - end_frame) < 20][:1]:
-            start, now = _window_of(hit, model)
-            own = rows[start + model.delay_frames : now]
-            second = verifier.logits(samples[start * FRAME : now * FRAME]) if verifier else own
-            heard = _heard(samples, hit)
-            windows.append(Window(own, second, hit.end - start, heard, hit.penalty / ONE, take))
-    return windows
+        (hits,) = _candidates(model, [search], rows, _levels(model, samples))
+        near = [hit for hit in hits if abs(hit.end - end_frame) < 20]
+        return [_window(hit, model, samples, rows, verify) for hit in near[:1]]
+
+    return [replace(w, take=at) for at, take in enumerate(span.takes) for w in windows(*take)]
 
 
 def _one_per_event(best_first: list[Hit]) -> list[Hit]:
@@ -234,8 +233,7 @@ def _candidates(model: Model, searches: list[Search], rows: Rows, levels: Rows) 
     return [sorted(hits, key=lambda hit: -hit.score) for hits in found]
 
 
-def _levels(samples: NDArray[np.int16]) -> Rows:
-    """Each frame's, in the gate's steps."""
-    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
-    powers = [part.var(1) for part in np.array_split(frames, len(frames) // 10_000 + 1)]
-    return np.rint(ONE * np.log2(np.concatenate(powers) + 1e-3)).astype(np.int16)
+def _levels(model: Model, samples: NDArray[np.int16]) -> Rows:
+    tables, first = native_model(model).pointer.tables, ffi.from_buffer("int16_t[]", samples)
+    starts = range(0, len(samples) - FRAME + 1, FRAME)
+    return np.array([lib.pww_frame_level(tables, first + at) for at in starts], np.int16)
