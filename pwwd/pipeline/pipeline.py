@@ -14,7 +14,7 @@ from pwwd.pipeline.echo.canceller import WORKING_DB
 from pwwd.pipeline.echo.guard import speakers_said
 from pwwd.pipeline.events import Audio, Ending, Event, Gap, Listening, Wake
 from pwwd.pipeline.health import Health
-from pwwd.pipeline.quiet import QuietRoom
+from pwwd.pipeline.quiet import QuietRoom, seconds_to_hear
 from pwwd.pipeline.raw_audio import SAMPLE_RATE, History, Samples, size_of
 from pwwd.pipeline.request import RequestRecorder
 from pwwd.pipeline.sentence import SentenceFollower, grammars_of
@@ -25,8 +25,6 @@ CATCH_UP_SECONDS = 4
 CONTEXT_SECONDS = 4
 # The most that the end of what follows a phrase may be noticed late.
 FOLLOWING_SLACK_SECONDS = 0.1
-# From the first sound of the shortest phrase to its detection.
-QUIET_SLACK_SECONDS = 0.56
 # Each block costs far more while an echo is cancelled, so then a detection may be a little late.
 CANCELLING_SLACK_SECONDS = 0.28
 
@@ -68,6 +66,7 @@ class Pipeline:
         self.samples_heard = 0
         self._conditioner = Conditioner()
         self._room = QuietRoom()
+        self._quiet_slack = seconds_to_hear(self.detector.phrases)
         self._history = History()
         self._followers: list[Follower] = []
         self._followed_from = self._followed_until = 0.0
@@ -92,10 +91,10 @@ class Pipeline:
     @property
     def slack(self) -> float:
         """Seconds of audio that a source may gather before it would delay a detection."""
-        slack = self.detector.seconds_to_detection
-        if self.echo_removed_db is None:
-            slack = max(slack, QUIET_SLACK_SECONDS) if self._room.is_quiet else slack
-        elif self.echo_removed_db > WORKING_DB and not self.detector.is_deciding:
+        slack, removed_db = self.detector.seconds_to_detection, self.echo_removed_db
+        if removed_db is None:
+            slack = max(slack, self._quiet_slack) if self._room.is_quiet else slack
+        elif removed_db > WORKING_DB and not self.detector.is_deciding:
             slack = max(slack, CANCELLING_SLACK_SECONDS)
         return min(slack, FOLLOWING_SLACK_SECONDS) if self._followers else slack
 
@@ -151,6 +150,7 @@ class Pipeline:
             detector.process(self._history.last(CATCH_UP_SECONDS))  # What it finds is old news.
             self.detector = detector
         self.settings = settings
+        self._quiet_slack = seconds_to_hear(self.detector.phrases)
 
     def _hear(self, samples: Samples) -> list[Event]:
         if not len(samples):

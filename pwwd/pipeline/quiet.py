@@ -1,16 +1,28 @@
 """Noticing that the room is quiet, when no phrase can be under way."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pww.phones import spoken
+from pww.text.phrase import Phrase
 
 QUIET_SECONDS = 0.8  # Longer than a phrase's soft ending and the detector's delay.
 STEP_SECONDS = 0.1  # Over less, steady noise seems to come and go.
 FLOOR_BLOCKS = 8
 SOUND_OVER_FLOOR = 3.0  # In power: about 5 dB.
 FAINTEST_POWER = 4.0
+PHONE_SECONDS = 0.08  # At a brisk pace.
+DECIDING_SECONDS = 0.22  # The network's look ahead, and a peak's hold.
+
+
+def seconds_to_hear(phrases: Sequence[Phrase]) -> float:
+    """From the first sound of the shortest phrase to its detection."""
+    lengths = (len(spoken(phones)) for phrase in phrases for phones in phrase.pronunciations)
+    return min(PHONE_SECONDS * min(lengths, default=0) + DECIDING_SECONDS, 1)
 
 
 class QuietRoom:

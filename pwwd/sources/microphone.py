@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 STALE_SECONDS = 1.0
 # A slow machine may take seconds to judge a candidate, and must still hear what came meanwhile.
 BUSY_SECONDS = 10
-LONGEST_BLOCK_SECONDS = 0.6
+LONGEST_BLOCK_SECONDS = 0.8
 RESTART_SECONDS = 0.5
 # How long a read waits when nothing is due, or for what is overdue.
 PATIENCE_SECONDS = 0.2

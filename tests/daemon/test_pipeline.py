@@ -7,7 +7,7 @@ from pww.audio import SAMPLE_RATE
 from pwwd.config import PhraseSettings, RecordingSettings, Settings
 from pwwd.pipeline.events import Audio, Ending, Recording, Wake
 from pwwd.pipeline.health import ALL_ZEROS, CLIPPING
-from pwwd.pipeline.pipeline import QUIET_SLACK_SECONDS, Pipeline
+from pwwd.pipeline.pipeline import Pipeline
 from tests.daemon.running import PHRASE
 
 PHRASES = (PhraseSettings(PHRASE, command="true", record=True),)
@@ -71,7 +71,17 @@ def test_blocks_are_longest_while_the_room_is_quiet(request_audio):
         for block in np.array_split(audio, len(audio) // 4000):
             pipeline.process(block)
         bound = pipeline.detector.seconds_to_detection
-        assert pipeline.slack == (max(bound, QUIET_SLACK_SECONDS) if quiet else bound)
+        assert pipeline.slack > max(bound, 0.6) if quiet else pipeline.slack == bound
+
+
+def test_a_phrase_that_breaks_the_quiet_is_not_heard_late(phrase_audio):
+    pipeline = Pipeline(SETTINGS)
+    for _ in range(8):
+        pipeline.process(silence(0.25))
+    sound = phrase_audio[np.flatnonzero(np.abs(phrase_audio) > 300)[0] :]
+    audio, block = np.concatenate([sound, silence(1)]), round(pipeline.slack * SAMPLE_RATE)
+    assert not of_kind(Wake, pipeline.process(audio[:block]))
+    assert of_kind(Wake, pipeline.process(audio[block:]))
 
 
 def test_a_gap_joins_nothing_and_cuts_a_request_off(phrase_audio):
