@@ -171,8 +171,8 @@ class Detector:
         new = tuple({phrase.text: phrase for phrase in made}.values())
         known = dict(zip(self._phrases, self._searches, strict=True))
         searches = [known.get(p) or search_for(p, self.verify, self._model) for p in new]
-        before = {(p.text, p.pronunciations): index for index, p in enumerate(self._phrases)}
-        keys = [(phrase.text, phrase.pronunciations) for phrase in new]
+        before = {_sought(*pair): index for index, pair in enumerate(known.items())}
+        keys = list(map(_sought, new, searches, strict=True))
         self._stream.set_searches(
             searches, {i: before[k] for i, k in enumerate(keys) if k in before}
         )
@@ -310,3 +310,8 @@ class Detector:
             level_db=round(hit.level * DECIBELS, 1),
             engine_score=hit.engine_score / ONE,
         )
+
+
+def _sought(phrase: Phrase, search: Search) -> tuple[object, ...]:
+    """While this stays the same, a search can go on."""
+    return phrase.text, search.pronunciations, search.rivals

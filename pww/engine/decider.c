@@ -1,20 +1,6 @@
 /* Turns judged candidates into detections: one for each utterance, of the phrase that fits best. */
 #include "stages.h"
 
-enum {
-    /* A length reward. Scores only fall as phones are added, and with this for each phone, a
-     * longer phrase beats its own beginning when the rest was really said. */
-    PHONE_BONUS = 5 * PWW_ONE,
-    CLOSE = 4 * PWW_ONE, /* a rival this near may yet win */
-    EDGE_FRAMES = 4      /* spans that share no more than this are separate utterances */
-};
-
-static int32_t rank_score(const pww_hit *hit) { return hit->score + hit->phones * PHONE_BONUS; }
-
-static int overlap(const pww_hit *a, const pww_hit *b) {
-    return a->start < b->end - EDGE_FRAMES && b->start < a->end - EDGE_FRAMES;
-}
-
 void pww_judge(pww_engine *engine, const pww_hit *candidate) {
     pww_phrase *phrase = engine->phrases + candidate->phrase;
     if (phrase->is_waiting && phrase->judged.score >= candidate->score) return;
@@ -27,17 +13,17 @@ void pww_judge(pww_engine *engine, const pww_hit *candidate) {
  * a faint "lights on" must not turn them off. */
 static int is_beaten_by(const pww_hit *hit, const pww_phrase *rival) {
     const pww_hit *other = &rival->judged;
-    return overlap(hit, other) && rank_score(other) > rank_score(hit) &&
+    return pww_overlap(hit, other) && pww_rank_score(other) > pww_rank_score(hit) &&
            (other->score >= rival->search.threshold ||
             (other->score > hit->score && other->phones >= hit->phones - 1));
 }
 
 static int must_wait_for(const pww_hit *hit, const pww_phrase *rival, const pww_engine *engine) {
     int64_t now = engine->frame - engine->model->delay_frames;
-    int32_t mark = hit->engine_score + hit->penalty + hit->phones * PHONE_BONUS - CLOSE;
-    if (rival->has_peak && overlap(hit, &rival->peak)) return 1;
-    return pww_best_partial_score(rival, &engine->segments, now - hit->end + EDGE_FRAMES,
-                                  PHONE_BONUS) >= mark;
+    int32_t mark = hit->engine_score + hit->penalty + hit->phones * PWW_PHONE_BONUS - PWW_CLOSE;
+    if (rival->has_peak && pww_overlap(hit, &rival->peak)) return 1;
+    int64_t frames = now - hit->end + PWW_EDGE_FRAMES;
+    return pww_best_partial_score(rival, 0, &engine->segments, frames, PWW_PHONE_BONUS) >= mark;
 }
 
 int pww_decide(pww_engine *engine, pww_hit *detection) {
@@ -46,7 +32,7 @@ int pww_decide(pww_engine *engine, pww_hit *detection) {
         pww_phrase *phrase = engine->phrases + i;
         const pww_hit *hit = &phrase->judged;
         if (!phrase->is_waiting) continue;
-        int lost = hit->start < engine->last_detection_end - EDGE_FRAMES, wait = 0;
+        int lost = hit->start < engine->last_detection_end - PWW_EDGE_FRAMES, wait = 0;
         for (int j = 0; j < engine->phrase_count && !lost; j++) {
             if (j == i) continue;
             lost = is_beaten_by(hit, engine->phrases + j);

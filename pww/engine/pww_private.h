@@ -157,6 +157,7 @@ typedef struct {
 typedef struct {
     const pww_step *steps;
     int32_t step_count;
+    int32_t own_steps; /* the rest are its rivals: what else might be said, such as its opposite */
     int32_t beam;      /* paths below this are dropped; no higher than `propose` */
     int32_t propose;   /* a peak of this or more is a candidate */
     int32_t threshold; /* a candidate of this or more may be a detection */
@@ -172,6 +173,7 @@ typedef struct {
     int32_t best_score; /* the caller may lower this to PWW_DEAD at any time */
     int32_t last_score;
     pww_hit peak, judged;
+    pww_hit rival; /* the best of the latest utterance */
     int32_t peak_age;
     uint8_t has_peak, is_candidate, is_waiting;
     int64_t quiet_until;

@@ -26,8 +26,9 @@ int32_t pww_segments_ceiling(const pww_segments *segments, const pww_scoring *sc
 /* Moves a phrase's search on to the frame that ends at `now`. True when a peak has stood. */
 int pww_search_frame(pww_phrase *phrase, const pww_segments *segments, const pww_scoring *scoring,
                      int64_t now);
-/* The best score, with `bonus` for each phone, of unfinished paths longer than `frames`. */
-int32_t pww_best_partial_score(const pww_phrase *phrase, const pww_segments *segments,
+/* The best score, with `bonus` for each phone, of unfinished paths longer than `frames`: the
+ * phrase's own, or its rivals'. */
+int32_t pww_best_partial_score(const pww_phrase *phrase, int rivals, const pww_segments *segments,
                                int64_t frames, int32_t bonus);
 /* A lower bound on the frames until the phrase's next candidate, or `limit` if that is less. */
 int32_t pww_frames_to_candidate(const pww_phrase *phrase, const pww_segments *segments,
@@ -50,6 +51,22 @@ void pww_kernel_avx2(const int8_t *, int, int, const int8_t *, int, int32_t *);
 void pww_kernel_neon(const int8_t *, int, int, const int8_t *, int, int32_t *);
 void pww_kernel_sdot(const int8_t *, int, int, const int8_t *, int, int32_t *);
 #endif
+
+enum {
+    /* A length reward. Scores only fall as phones are added, and with this for each phone, a
+     * longer phrase beats its own beginning when the rest was really said. */
+    PWW_PHONE_BONUS = 5 * PWW_ONE,
+    PWW_CLOSE = 4 * PWW_ONE, /* a rival this near may yet win */
+    PWW_EDGE_FRAMES = 4      /* spans that share no more than this are separate utterances */
+};
+
+PWW_INLINE int32_t pww_rank_score(const pww_hit *hit) {
+    return hit->score + hit->phones * PWW_PHONE_BONUS;
+}
+
+PWW_INLINE int pww_overlap(const pww_hit *a, const pww_hit *b) {
+    return a->start < b->end - PWW_EDGE_FRAMES && b->start < a->end - PWW_EDGE_FRAMES;
+}
 
 /* The frames from the start of a phone that began at `slot` to the end of the current one. */
 PWW_INLINE int pww_frames_since(const pww_segments *segments, int slot) {

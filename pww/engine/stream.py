@@ -15,6 +15,8 @@ from pww.phones import BLANK, CLASS_OF, Pronunciation
 
 # Paths are followed this far below the candidates, so that a monitor can show a near miss.
 BEAM_MARGIN = 6
+# In bits. With none, rivals would take 7% of true utterances in noise, and with this 3%.
+RIVAL_PENALTY = 3
 # The share of the first and last words that must be evident to the last network that hears them.
 EVIDENCE_RATIO = 7 / 16
 # The text judge tells a phrase from its part far better, so what comes before it can be lenient.
@@ -48,21 +50,22 @@ class Search:
     evidence_ratio: float = EVIDENCE_RATIO
     beam_margin: float = BEAM_MARGIN
     penalties: tuple[float, ...] = ()  # off each pronunciation's score, or none
+    rivals: tuple[Pronunciation, ...] = ()  # Nothing is proposed where one of these fits better.
 
     def steps(self) -> list[tuple[int, bool, int]]:
         """Each `pww_step`."""
+        own = zip(self.pronunciations, self.penalties or repeat(0), strict=False)
         return [
             (CLASS_OF.get(phone, BLANK), index == len(pronunciation), round(penalty * ONE))
-            for pronunciation, penalty in zip(
-                self.pronunciations, self.penalties or repeat(0), strict=False
-            )
+            for pronunciation, penalty in (*own, *zip(self.rivals, repeat(RIVAL_PENALTY)))
             for index, phone in enumerate(pronunciation, 1)
         ]
 
     def native_fields(self) -> dict[str, int]:
         """Those of a `pww_search` but `steps`."""
         return {
-            "step_count": sum(map(len, self.pronunciations)),
+            "step_count": sum(map(len, self.pronunciations + self.rivals)),
+            "own_steps": sum(map(len, self.pronunciations)),
             "beam": to_fixed(self.propose - self.beam_margin),
             "propose": to_fixed(self.propose),
             "threshold": to_fixed(self.threshold),

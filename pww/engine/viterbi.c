@@ -27,7 +27,7 @@ void pww_phrase_reset(pww_phrase *phrase) {
         phrase->paths[i].live_frames = 0;
     }
     phrase->best_score = phrase->last_score = PWW_DEAD;
-    phrase->peak = phrase->judged = none;
+    phrase->peak = phrase->judged = phrase->rival = none;
     phrase->peak_age = SUPPRESSION_FRAMES;
     phrase->has_peak = phrase->is_candidate = phrase->is_waiting = 0;
     phrase->quiet_until = 0;
@@ -88,9 +88,16 @@ PWW_INLINE int32_t fast_speech_penalty(const pww_scoring *scoring, path p, int p
            phones;
 }
 
-/* The best pronunciation that ends with this frame. */
+static void note_rival(pww_phrase *phrase, path p, int phones, int64_t now) {
+    pww_hit rival = {now - p.frames, now, 0, phones, p.score, p.score, 0, 0};
+    if (!pww_overlap(&rival, &phrase->rival) ||
+        pww_rank_score(&rival) > pww_rank_score(&phrase->rival))
+        phrase->rival = rival;
+}
+
+/* The best of its own pronunciations that ends with this frame. */
 PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
-                             const pww_scoring *scoring, int *best_phones) {
+                             const pww_scoring *scoring, int64_t now, int *best_phones) {
     path best = {PWW_DEAD, 0, 0}, arriving = best;
     int next_slot = (segments->slot + 1) & (SLOTS - 1), phones = 0, pauses = 0;
     for (int i = 0; i < phrase->search.step_count; i++) {
@@ -106,9 +113,11 @@ PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
             if (arriving.score > PWW_DEAD)
                 arriving.score +=
                     segments->word_end - fast_speech_penalty(scoring, arriving, phones);
-            if (arriving.score > best.score && arriving.score >= phrase->search.beam &&
-                is_plausible(phrase, arriving, phones, pauses, segments->silent_frames))
-                best = arriving, *best_phones = phones;
+            if (arriving.score >= phrase->search.beam &&
+                is_plausible(phrase, arriving, phones, pauses, segments->silent_frames)) {
+                if (i >= phrase->search.own_steps) note_rival(phrase, arriving, phones, now);
+                else if (arriving.score > best.score) best = arriving, *best_phones = phones;
+            }
             phones = pauses = 0;
         }
     }
@@ -116,17 +125,19 @@ PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
 }
 
 /* An early peak squeezes in phones that are yet to be said. The true path is then still going,
- * from about the same start, and scoring better phone for phone. */
+ * from about the same start, and scoring better phone for phone. Or a longer rival may be. */
 static int may_improve(const pww_phrase *phrase, const pww_segments *segments, int64_t now) {
     const pww_hit *peak = &phrase->peak;
     int64_t frames = now - peak->start - START_SLACK;
-    return pww_best_partial_score(phrase, segments, frames, -peak->score / peak->phones) > 0;
+    int32_t mark = pww_rank_score(peak) - PWW_CLOSE;
+    return pww_best_partial_score(phrase, 0, segments, frames, -peak->score / peak->phones) > 0 ||
+           pww_best_partial_score(phrase, 1, segments, frames, PWW_PHONE_BONUS) >= mark;
 }
 
 PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segments,
                                     const pww_scoring *scoring, int64_t now) {
     int phones = 0;
-    path found = viterbi_step(phrase, segments, scoring, &phones);
+    path found = viterbi_step(phrase, segments, scoring, now, &phones);
     int rising = found.score > phrase->last_score;
     phrase->last_score = found.score;
     phrase->best_score = pww_max(phrase->best_score, found.score);
@@ -143,13 +154,15 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
     if (!phrase->has_peak || phrase->peak_age < scoring->hold_frames) return 0;
     if (phrase->peak_age < PWW_LONGEST_HOLD && may_improve(phrase, segments, now)) return 0;
     phrase->has_peak = 0;
-    return 1;
+    return !pww_overlap(&phrase->peak, &phrase->rival) ||
+           pww_rank_score(&phrase->peak) >= pww_rank_score(&phrase->rival);
 }
 
-int32_t pww_best_partial_score(const pww_phrase *phrase, const pww_segments *segments,
+int32_t pww_best_partial_score(const pww_phrase *phrase, int rivals, const pww_segments *segments,
                                int64_t frames, int32_t bonus) {
     int32_t best = PWW_DEAD, phones = 0;
-    for (int i = 0; i < phrase->search.step_count; i++) {
+    int own = phrase->search.own_steps;
+    for (int i = rivals ? own : 0; i < (rivals ? phrase->search.step_count : own); i++) {
         const pww_paths *paths = phrase->paths + i;
         int phone = phrase->search.steps[i].phone;
         for (int s = 0; s < SLOTS && paths->live_frames; s++) {
@@ -170,7 +183,7 @@ static int32_t frames_to_peak(const pww_phrase *phrase, const pww_segments *segm
                               const pww_scoring *scoring, int32_t soonest) {
     int shortest = 1;
     while (shortest < SLOTS && scoring->duration_score[shortest - 1] == PWW_DEAD) shortest++;
-    for (int i = 0, left = 0, whole = 0; i < phrase->search.step_count; i++) {
+    for (int i = 0, left = 0, whole = 0; i < phrase->search.own_steps; i++) {
         if (!left) { /* a new pronunciation, which may also begin with the next frame */
             for (int j = i; j == i || !phrase->search.steps[j - 1].last; j++)
                 left += phrase->search.steps[j].phone != 0;

@@ -13,6 +13,7 @@ from pww.model.weights import Model, load_model
 from pww.text import everyday
 from pww.text.languages import ENGLISH
 from pww.text.phrase import Phrase
+from pww.text.rivals import rival_sounds
 
 # The engine's scores stop a little below this.
 LOWEST_SCORE = -120.0
@@ -135,6 +136,7 @@ def search_for(phrase: Phrase, verify: bool, model: Model) -> Search:
         LEAST_FRAMES_PER_PHONE,
         evidence_ratio=LENIENT_EVIDENCE_RATIO if verify else EVIDENCE_RATIO,
         penalties=found.penalties,
+        rivals=() if verify else rival_sounds(phrase),
     )
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import chain, islice, zip_longest
+from itertools import accumulate, chain, islice, zip_longest
 
 import numpy as np
 
 from pww.errors import PhraseError
-from pww.phones import ALIKE, CLASS_OF, CLASSES, Pronunciation, phone_distance, spoken
+from pww.phones import ALIKE, CLASS_OF, CLASSES, WORD_BREAK, Pronunciation, phone_distance, spoken
 from pww.text.languages import ENGLISH, JAPANESE, load_language
 from pww.text.lexicon import COMMON, common_sounds, commonness
 from pww.text.normalise import words
@@ -28,6 +28,9 @@ _SHORTEST_STEM = 3
 # In edits a phone, how unlike a phrase speech may be and still pass the search for its phones.
 _SEARCH_REACH = 0.45
 _TOO_NEAR_TO_JUDGE = 0.5  # One sound swapped for a like one.
+# A word of this many phones or fewer can be imagined in noise, where only the rest was said.
+_SHORT_WORD, _PRONUNCIATIONS_OF_PARTS = 4, 2
+_MOST_RIVAL_STEPS = 60  # Each takes 200 bytes of a chip's RAM.
 
 type _Words = list[str]
 type _Texts = dict[str, Pronunciation]  # Each as it is written, with its likeliest sound.
@@ -46,6 +49,21 @@ def rivals_of(phrase: Phrase) -> tuple[str, ...]:
 def opposites_of(phrase: Phrase) -> tuple[str, ...]:
     """The rivals that are other commands: its opposites, and then other numbers."""
     return tuple(_commands(phrase))
+
+
+def rival_sounds(phrase: Phrase) -> tuple[Pronunciation, ...]:
+    """For the engine alone: other commands, and the phrase less a short word at either end."""
+    commands = opposites_of(phrase)[:_MOST_OF_A_KIND]
+    wanted = [Phrase(text, language=phrase.language).pronunciations[0] for text in commands]
+    for phones in phrase.pronunciations[:_PRONUNCIATIONS_OF_PARTS]:
+        breaks = [at for at, phone in enumerate(phones) if phone == WORD_BREAK]
+        for part in (phones[breaks[0] + 1 :], phones[: breaks[-1]]) if breaks else ():
+            if len(phones) - len(part) - 1 <= min(_SHORT_WORD, len(part)):
+                wanted.append(part)
+    own = set(map(spoken, phrase.pronunciations))
+    unlike = [phones for phones in dict.fromkeys(wanted) if spoken(phones) not in own]
+    steps = accumulate(map(len, unlike))
+    return tuple(p for p, total in zip(unlike, steps, strict=True) if total <= _MOST_RIVAL_STEPS)
 
 
 @lru_cache(4096)

@@ -69,6 +69,22 @@ def test_trailing_silence_does_not_count_towards_the_least_length():
     assert spots(f"-:10 {say(SAKURA, 2)} -:60", least_frames_per_phone=2)
 
 
+@pytest.mark.parametrize(
+    ("own", "rival"),
+    [("L AA K", "AH N L AA K"), ("S IH K S", "S IH K S T IY")],
+)
+def test_a_rival_that_fits_better_stops_a_candidate(own, rival):
+    def found(said, *rivals):
+        search = Search((tuple(own.split()),), -90, -90, 1, 2, evidence_ratio=0, rivals=rivals)
+        stream = Stream(native_model(load_model()), [search])
+        return len(stream.search(to_native_logits(logits(f"-:10 {said} -:40"))))
+
+    right, other = (say(phones.replace(".", "")) for phones in (own, rival))
+    unlike = tuple(rival.split())
+    assert (found(right), found(other)) == (1, 1)
+    assert (found(right, unlike), found(other, unlike)) == (1, 0)
+
+
 def test_stress_digits_are_accepted_and_unknown_phones_refused_by_name():
     assert spots(f"-:10 {SAID} -:9", ["s", "AA1", "K", "UH0", "R", "AH0"])
     with pytest.raises(pww.PhraseError, match="'QX'"):

@@ -45,6 +45,15 @@ def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, othe
 
 
 @pytest.mark.parametrize(
+    "pair", [("lock the gate", "unlock the gate"), ("kitchen lights on", "kitchen lights off")]
+)
+def test_the_engine_alone_tells_a_phrase_from_its_opposite(tmp_path, pair):
+    said = [say(text, tmp_path) for text in pair]
+    heard = [[fired(text, samples, verify=False) for samples in said] for text in pair]
+    assert heard == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
     ("phrase", "said"),
     [("smart mirror", "smart-meter"), ("computer", "commuter")],
 )
