@@ -10,6 +10,7 @@ enum {
     /* Non-maximum suppression: a lower peak this soon after a candidate is the same sound again. */
     SUPPRESSION_FRAMES = 12,
     START_SLACK = 6,
+    LONGEST_WAIT = 10, /* frames that a peak waits for a path that may beat it */
     NORMAL_PHONE_FRAMES = 5,
     PHONE_VOTE = 5,
     /* Needed on top of a word's phones, so that a short one cannot pass by luck. */
@@ -152,7 +153,7 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
         phrase->has_peak = 1;
     }
     if (!phrase->has_peak || phrase->peak_age < scoring->hold_frames) return 0;
-    if (phrase->peak_age < PWW_LONGEST_HOLD && may_improve(phrase, segments, now)) return 0;
+    if (phrase->peak_age < LONGEST_WAIT && may_improve(phrase, segments, now)) return 0;
     phrase->has_peak = 0;
     return !pww_overlap(&phrase->peak, &phrase->rival) ||
            pww_rank_score(&phrase->peak) >= pww_rank_score(&phrase->rival);
