@@ -11,11 +11,12 @@ from pww.text.rivals import opposites_of, rivals_of
 # Of the other phrases that are listened for, this many of the nearest are rivals too.
 MOST_CONFIGURED = 3
 # The rest are in bits. Another command must lose clearly, since the wrong one is worse than none.
-COMMAND_MARGIN, CONFIGURED_MARGIN, NEIGHBOUR_MARGIN = -1, 2, 13
+COMMAND_MARGIN, CONFIGURED_MARGIN, NEIGHBOUR_MARGIN = -1, 2, 7
 # The user chose the phrase, so this share of either's lead for being commoner is taken off.
 NEIGHBOUR_PRIOR = 0.4
-# In noise the judge's guesses stray, so a neighbour wins only where it is heard this clearly.
-CLEARLY_HEARD = -4
+# In noise the judge's guesses stray, so a neighbour wins only where it is heard this clearly, and
+# each bit of doubt about it counts this many times more.
+CLEARLY_HEARD, DOUBT_WEIGHT = -4, 2
 PHONE_WEIGHT = 0.7
 # Every phone lowers a score by about this, so a longer text gets it back.
 PHONE_CREDIT = 2
@@ -41,7 +42,8 @@ class Rival(NamedTuple):
         return not self.is_neighbour or text.log_prob >= CLEARLY_HEARD
 
     def lead(self, own: Evidence, phrase: Evidence) -> float:
-        by_text = own.text.log_prob - phrase.text.log_prob
+        doubt = DOUBT_WEIGHT * own.text.log_prob if self.is_neighbour else 0
+        by_text = own.text.log_prob - phrase.text.log_prob + doubt
         by_prior = self.prior_share * (own.rarity - phrase.rarity)
         by_phones = (
             own.phone_score - phrase.phone_score + PHONE_CREDIT * (own.phones - phrase.phones)

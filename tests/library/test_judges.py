@@ -61,6 +61,11 @@ def test_a_neighbour_does_not_fire(clips, phrase, said):
     assert fired(phrase, read_audio(clips / f"near/{said}.opus")) == 0
 
 
+@pytest.mark.parametrize(("phrase", "said"), [("commuter", "computer"), ("alexis", "alexa")])
+def test_a_common_word_from_real_speakers_does_not_fire_its_rarer_neighbour(takes, phrase, said):
+    assert sum(fired(phrase, samples) for samples in takes(said, 20)) <= 1
+
+
 def test_a_higher_sensitivity_lets_in_a_near_word_but_never_the_opposite(clips):
     near, opposite = (read_audio(clips / f"near/{t}.opus") for t in ("commuter", "unlock-the-door"))
     assert fired("computer", near) < fired("computer", near, sensitivity=1)
