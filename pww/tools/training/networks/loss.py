@@ -7,7 +7,7 @@ from pww.outputs import FRAME_HEAD, SPIKE_HEAD, WORD_END, WORD_START
 from pww.phones import BLANK, CLASSES
 from pww.tools.training.data.examples import Targets
 
-SPIKE_WEIGHT, BOUNDARY_WEIGHT = 2.0, 0.5
+SPIKE_WEIGHT, BOUNDARY_WEIGHT, SEGMENT_WEIGHT = 2.0, 0.5, 0.6
 # An alignment names the one phone that the text calls for. A teacher also says how near the others
 # came, and what a speaker with an accent really said. This is its share of a target.
 TEACHER_SHARE = 0.6
@@ -17,8 +17,7 @@ BOUNDARIES = slice(WORD_START, WORD_END + 1)
 def phone_losses(logits: torch.Tensor, targets: Targets) -> dict[str, torch.Tensor]:
     logits, taught, counted = logits.float(), targets.taught, targets.counted
     share = TEACHER_SHARE * taught.any(-1, keepdim=True)
-    aligned = functional.one_hot(targets.classes, CLASSES).float()
-    phones = aligned.lerp(taught[..., FRAME_HEAD].softmax(-1), share)
+    phones = _aligned(targets).lerp(taught[..., FRAME_HEAD].softmax(-1), share)
     boundaries = targets.boundaries.lerp(taught[..., BOUNDARIES].sigmoid(), share)
     frame = -(logits[..., FRAME_HEAD].log_softmax(-1) * phones).sum(-1)
     boundary = functional.binary_cross_entropy_with_logits(
@@ -28,7 +27,33 @@ def phone_losses(logits: torch.Tensor, targets: Targets) -> dict[str, torch.Tens
         "frame": (frame * counted).mean(),
         "spike": SPIKE_WEIGHT * _spike_loss(logits[..., SPIKE_HEAD], targets),
         "boundary": BOUNDARY_WEIGHT * boundary,
+        "segment": SEGMENT_WEIGHT * _segment_loss(logits[..., FRAME_HEAD], targets),
     }
+
+
+def _segment_loss(logits: torch.Tensor, targets: Targets) -> torch.Tensor:
+    """Each phone over its whole length, as the search scores it, against any other in its place.
+
+    That sets a phrase against its near misses, and a short consonant counts as much as a vowel.
+    """
+    segments = (targets.segments - targets.segments[:, :1])[..., None]
+    is_phone = (targets.classes != BLANK).float()[..., None]
+
+    def total(values: torch.Tensor) -> torch.Tensor:
+        sums = torch.zeros_like(values)
+        return sums.scatter_add(1, segments.expand_as(values), values * is_phone)
+
+    frames = total(is_phone)
+    aligned, taught, own = (
+        total(values) / frames.clamp(min=1)
+        for values in (_aligned(targets), targets.taught[..., FRAME_HEAD], logits)
+    )
+    wanted = aligned.lerp(taught.softmax(-1), TEACHER_SHARE * taught.any(-1, keepdim=True))
+    return -(wanted * own.log_softmax(-1)).sum() / frames.count_nonzero().clamp(min=1)
+
+
+def _aligned(targets: Targets) -> torch.Tensor:
+    return functional.one_hot(targets.classes, CLASSES).float()
 
 
 def _spike_loss(logits: torch.Tensor, targets: Targets) -> torch.Tensor:
