@@ -92,15 +92,15 @@ class Contest:
         text = self.decoding.likeliest_text(most_tokens)
         others = set(words(text)) - set(words(self.phrase.text))
         is_real = all(commonness(word) >= COMMON for word in others)
-        return [Rival(text, is_neighbour=True)] if is_real else []
+        other = other_than(self.phrase, text) if is_real else None
+        return [Rival(other, is_neighbour=True)] if other else []
 
     def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
-        unlike = {r: o for r in rivals if (o := other_than(self.phrase, r.text))}
-        texts = [rival.text for rival in unlike]
+        texts = [rival.said.spellings[0] for rival in rivals]
         scores = text_scores(self.decoding, self.phrase, texts) if texts else []
-        for (rival, other), score in zip(unlike.items(), scores, strict=True):
+        for rival, score in zip(rivals, scores, strict=True):
             if rival.is_heard(score):
-                yield rival, rival.lead(self._evidence(other, score), self._own_evidence)
+                yield rival, rival.lead(self._evidence(rival.said, score), self._own_evidence)
 
     @cached_property
     def _own_evidence(self) -> Evidence:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pww.model.calibration import TextScore
 from pww.phones import phone_distance, spoken
 from pww.text.phrase import Phrase
-from pww.text.rivals import opposites_of, rivals_of
+from pww.text.rivals import other_than, rival_phrases
 
 # Of the other phrases that are listened for, this many of the nearest are rivals too.
 MOST_CONFIGURED = 3
@@ -33,7 +33,7 @@ class Evidence(NamedTuple):
 
 
 class Rival(NamedTuple):
-    text: str
+    said: Phrase
     margin: float = NEIGHBOUR_MARGIN  # by which it must lead the phrase to win
     prior_share: float = NEIGHBOUR_PRIOR
     is_neighbour: bool = False  # no other command, so it may be the phrase in someone's accent
@@ -56,7 +56,7 @@ class Rival(NamedTuple):
 @lru_cache(1024)
 def commands_of(phrase: Phrase) -> list[Rival]:
     """Its opposites, and other numbers."""
-    return [Rival(text, COMMAND_MARGIN, 0) for text in opposites_of(phrase)]
+    return [Rival(other, COMMAND_MARGIN, 0) for other in rival_phrases(phrase)[0]]
 
 
 @lru_cache(1024)
@@ -64,14 +64,17 @@ def neighbours_of(phrase: Phrase, configured: tuple[Phrase, ...]) -> list[Rival]
     """The nearest of the `configured` phrases, near words, and its own parts."""
     own = spoken(phrase.pronunciations[0])
     distances = (
-        (phone_distance(own, spoken(other.pronunciations[0])), other.spellings[0])
+        (phone_distance(own, spoken(other.pronunciations[0])), other.text)
         for other in configured
         if other.language == phrase.language and not other.phones
     )
     near = [text for edits, text in sorted(distances) if 0 < edits <= len(own) / 2]
-    found = {text: Rival(text, CONFIGURED_MARGIN) for text in near[:MOST_CONFIGURED]}
-    for text in rivals_of(phrase):
-        is_part = text.casefold() in phrase.spellings[0].casefold()
-        prior_share = 0 if is_part else NEIGHBOUR_PRIOR
-        found.setdefault(text, Rival(text, prior_share=prior_share, is_neighbour=True))
-    return [rival for text, rival in found.items() if text not in opposites_of(phrase)]
+    others = filter(None, (other_than(phrase, text) for text in near[:MOST_CONFIGURED]))
+    found = {other.spellings[0]: Rival(other, CONFIGURED_MARGIN) for other in others}
+    commands, neighbours = rival_phrases(phrase)
+    for other in neighbours:
+        is_part = other.spellings[0].casefold() in phrase.spellings[0].casefold()
+        rival = Rival(other, prior_share=0 if is_part else NEIGHBOUR_PRIOR, is_neighbour=True)
+        found.setdefault(other.spellings[0], rival)
+    vetoing = {other.spellings[0] for other in commands}
+    return [rival for text, rival in found.items() if text not in vetoing]

@@ -33,7 +33,7 @@ _SHORT_WORD, _PRONUNCIATIONS_OF_PARTS = 4, 2
 _MOST_RIVAL_STEPS = 60  # Each takes 200 bytes of a chip's RAM.
 
 type _Words = list[str]
-type _Texts = dict[str, Pronunciation]  # Each as it is written, with its likeliest sound.
+type _Texts = dict[str, Phrase]  # By how each is written, which in kanji could not be read back.
 
 
 @lru_cache(1024)
@@ -51,10 +51,17 @@ def opposites_of(phrase: Phrase) -> tuple[str, ...]:
     return tuple(_commands(phrase))
 
 
+def rival_phrases(phrase: Phrase) -> tuple[list[Phrase], list[Phrase]]:
+    """Those of `opposites_of`, and the rest of `rivals_of`."""
+    commands = _commands(phrase)
+    near = [other for text, other in _rivals(phrase).items() if text not in commands]
+    return list(commands.values()), near
+
+
 def rival_sounds(phrase: Phrase) -> tuple[Pronunciation, ...]:
     """For the engine alone: other commands, and the phrase less a short word at either end."""
-    commands = opposites_of(phrase)[:_MOST_OF_A_KIND]
-    wanted = [Phrase(text, language=phrase.language).pronunciations[0] for text in commands]
+    commands = islice(_commands(phrase).values(), _MOST_OF_A_KIND)
+    wanted = [other.pronunciations[0] for other in commands]
     for phones in phrase.pronunciations[:_PRONUNCIATIONS_OF_PARTS]:
         breaks = [at for at, phone in enumerate(phones) if phone == WORD_BREAK]
         for part in (phones[breaks[0] + 1 :], phones[: breaks[-1]]) if breaks else ():
@@ -89,7 +96,8 @@ def rivals_at_risk(phrase: Phrase, judged: bool) -> list[str]:
         # The search finds a phrase anywhere inside longer speech.
         return min(phone_distance(p, other, overhang=0) / (_SEARCH_REACH * len(p)) for p in own)
 
-    distances = {text: distance(phones) for text, phones in _rivals(phrase).items()}
+    sounds = {text: spoken(other.pronunciations[0]) for text, other in _rivals(phrase).items()}
+    distances = {text: distance(phones) for text, phones in sounds.items()}
     return sorted((text for text in distances if distances[text] <= 1), key=distances.__getitem__)
 
 
@@ -137,7 +145,7 @@ def _written(phrase: Phrase, changed: Iterable[_Words], most: int) -> _Texts:
     found: _Texts = {}
     for text in map(" ".join, changed):
         if other := other_than(phrase, text):
-            found[other.spellings[0]] = spoken(other.pronunciations[0])
+            found[other.spellings[0]] = other
         if len(found) == most:
             break
     return found

@@ -11,7 +11,8 @@ import pww
 from pww.audio import read_audio
 from pww.detect.judges import surprisal
 from pww.detect.recogniser import DEFAULT_JUDGE, Recogniser, shared_recogniser
-from pww.model.thresholds import thresholds_of
+from pww.detect.rivals import commands_of
+from pww.model.thresholds import search_for, thresholds_of
 from pww.model.weights import load_model
 
 
@@ -70,6 +71,12 @@ def test_a_higher_sensitivity_lets_in_a_near_word_but_never_the_opposite(clips):
     near, opposite = (read_audio(clips / f"near/{t}.opus") for t in ("commuter", "unlock-the-door"))
     assert fired("computer", near) < fired("computer", near, sensitivity=1)
     assert fired("lock the door", opposite, sensitivity=1) == 0
+
+
+def test_an_opposite_that_is_written_in_kanji_is_a_rival_in_both_modes():
+    phrase = pww.Phrase("でんきをつけて", language="ja")
+    (off,) = [rival.said for rival in commands_of(phrase) if "消" in rival.said.spellings[0]]
+    assert off.pronunciations[0] in search_for(phrase, False, load_model()).rivals
 
 
 def test_english_talk_does_not_fire_phrases_in_other_languages(talk):
