@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
 from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, Recogniser, shared_recogniser
-from pww.detect.rivals import Evidence, Rival, commands_of, neighbours_of
+from pww.detect.rivals import TRANSCRIPT_MARGIN, Evidence, Rival, commands_of, neighbours_of
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
 from pww.engine import FRAME, ONE
@@ -93,7 +93,7 @@ class Contest:
         others = set(words(text)) - set(words(self.phrase.text))
         is_real = all(commonness(word) >= COMMON for word in others)
         other = other_than(self.phrase, text) if is_real else None
-        return [Rival(other, is_neighbour=True)] if other else []
+        return [Rival(other, TRANSCRIPT_MARGIN, is_neighbour=True)] if other else []
 
     def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
         texts = [rival.said.spellings[0] for rival in rivals]

@@ -12,6 +12,8 @@ from pww.text.rivals import other_than, rival_phrases
 MOST_CONFIGURED = 3
 # The rest are in bits. Another command must lose clearly, since the wrong one is worse than none.
 COMMAND_MARGIN, CONFIGURED_MARGIN, NEIGHBOUR_MARGIN = -1, 2, 7
+# The judge's own transcript is the best of all texts, so it leads by more by chance.
+TRANSCRIPT_MARGIN = 13
 # The user chose the phrase, so this share of either's lead for being commoner is taken off.
 NEIGHBOUR_PRIOR = 0.4
 # In noise the judge's guesses stray, so a neighbour wins only where it is heard this clearly, and
