@@ -62,7 +62,8 @@ def rival_sounds(phrase: Phrase) -> tuple[Pronunciation, ...]:
     """For the engine alone: other commands, and the phrase less a short word at either end."""
     commands = islice(_commands(phrase).values(), _MOST_OF_A_KIND)
     wanted = [other.pronunciations[0] for other in commands]
-    for phones in phrase.pronunciations[:_PRONUNCIATIONS_OF_PARTS]:
+    # Another language fits English phones so ill that its parts would beat the whole.
+    for phones in phrase.pronunciations[: _PRONUNCIATIONS_OF_PARTS * (phrase.language == ENGLISH)]:
         breaks = [at for at, phone in enumerate(phones) if phone == WORD_BREAK]
         for part in (phones[breaks[0] + 1 :], phones[: breaks[-1]]) if breaks else ():
             if len(phones) - len(part) - 1 <= min(_SHORT_WORD, len(part)):
