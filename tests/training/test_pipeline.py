@@ -32,7 +32,7 @@ from pww.tools.training.data.long_audio import hear_all  # noqa: E402
 from pww.tools.training.data.speech import cut_words, draw_out  # noqa: E402
 from pww.tools.training.data.stock import Supply  # noqa: E402
 from pww.tools.training.int8 import quantize  # noqa: E402
-from pww.tools.training.int8.whisper_export import export_judge, export_verifier  # noqa: E402
+from pww.tools.training.int8.whisper_export import export_judge  # noqa: E402
 from pww.tools.training.networks.features import engine_features, whisper_batch  # noqa: E402
 from pww.tools.training.networks.loss import phone_losses  # noqa: E402
 from pww.tools.training.networks.tcn import Tcn  # noqa: E402
@@ -132,8 +132,8 @@ def test_the_verifier_can_be_resumed_from_its_file_and_exported_again(corpus, tm
         run("train", corpus, tmp_path / "a.pt", "--network=verifier", "--from-shipped", "--steps=1")
     except OSError:
         pytest.skip("needs Whisper's weights from Hugging Face")
+    run("quantize", "verifier", corpus, tmp_path / "a.pt", tmp_path / "a.onnx")
     clips = [samples for _, samples in quantize.sample_audio(corpus, 12, 0)]
-    export_verifier(tmp_path / "a.pt", clips, tmp_path / "a.onnx")
     made, shipped = (
         verifier.logits(clips[0])[:, FRAME_HEAD].argmax(1)
         for verifier in (Verifier(tmp_path / "a.onnx"), shared_verifier())
