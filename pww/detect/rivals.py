@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pww.model.calibration import TextScore
 from pww.phones import phone_distance, spoken
 from pww.text.phrase import Phrase
-from pww.text.rivals import other_than, rival_phrases
+from pww.text.rivals import opposite_phrases, other_than, rival_phrases
 
 # Of the other phrases that are listened for, this many of the nearest are rivals too.
 MOST_CONFIGURED = 3
@@ -58,7 +58,7 @@ class Rival(NamedTuple):
 @lru_cache(1024)
 def commands_of(phrase: Phrase) -> list[Rival]:
     """Its opposites, and other numbers."""
-    return [Rival(other, COMMAND_MARGIN, 0) for other in rival_phrases(phrase)[0]]
+    return [Rival(other, COMMAND_MARGIN, 0) for other in opposite_phrases(phrase)]
 
 
 @lru_cache(1024)
@@ -73,10 +73,9 @@ def neighbours_of(phrase: Phrase, configured: tuple[Phrase, ...]) -> list[Rival]
     near = [text for edits, text in sorted(distances) if 0 < edits <= len(own) / 2]
     others = filter(None, (other_than(phrase, text) for text in near[:MOST_CONFIGURED]))
     found = {other.spellings[0]: Rival(other, CONFIGURED_MARGIN) for other in others}
-    commands, neighbours = rival_phrases(phrase)
-    for other in neighbours:
+    for other in rival_phrases(phrase):
         is_part = other.spellings[0].casefold() in phrase.spellings[0].casefold()
         rival = Rival(other, prior_share=0 if is_part else NEIGHBOUR_PRIOR, is_neighbour=True)
         found.setdefault(other.spellings[0], rival)
-    vetoing = {other.spellings[0] for other in commands}
+    vetoing = {command.said.spellings[0] for command in commands_of(phrase)}
     return [rival for text, rival in found.items() if text not in vetoing]

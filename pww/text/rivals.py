@@ -51,23 +51,23 @@ def opposites_of(phrase: Phrase) -> tuple[str, ...]:
     return tuple(_commands(phrase))
 
 
-def rival_phrases(phrase: Phrase) -> tuple[list[Phrase], list[Phrase]]:
-    """Those of `opposites_of`, and the rest of `rivals_of`."""
-    commands = _commands(phrase)
-    near = [other for text, other in _rivals(phrase).items() if text not in commands]
-    return list(commands.values()), near
+def opposite_phrases(phrase: Phrase) -> list[Phrase]:
+    """Those of `opposites_of`, with their sounds."""
+    return list(_commands(phrase).values())
+
+
+def rival_phrases(phrase: Phrase) -> list[Phrase]:
+    """Those of `rivals_of`, likewise."""
+    return list(_rivals(phrase).values())
 
 
 def rival_sounds(phrase: Phrase) -> tuple[Pronunciation, ...]:
     """For the engine alone: other commands, and the phrase less a short word at either end."""
-    commands = islice(_commands(phrase).values(), _MOST_OF_A_KIND)
-    wanted = [other.pronunciations[0] for other in commands]
+    wanted = [other.pronunciations[0] for other in opposite_phrases(phrase)[:_MOST_OF_A_KIND]]
     # Another language fits English phones so ill that its parts would beat the whole.
-    for phones in phrase.pronunciations[: _PRONUNCIATIONS_OF_PARTS * (phrase.language == ENGLISH)]:
-        breaks = [at for at, phone in enumerate(phones) if phone == WORD_BREAK]
-        for part in (phones[breaks[0] + 1 :], phones[: breaks[-1]]) if breaks else ():
-            if len(phones) - len(part) - 1 <= min(_SHORT_WORD, len(part)):
-                wanted.append(part)
+    if phrase.language == ENGLISH:
+        for phones in phrase.pronunciations[:_PRONUNCIATIONS_OF_PARTS]:
+            wanted += _less_a_short_word(phones)
     own = set(map(spoken, phrase.pronunciations))
     unlike = [phones for phones in dict.fromkeys(wanted) if spoken(phones) not in own]
     steps = accumulate(map(len, unlike))
@@ -113,6 +113,12 @@ def soundalikes(phrase: Phrase, count: int = 8) -> list[str]:
         if word != own
     )
     return list(dict.fromkeys(word for _, word in found))[:count]
+
+
+def _less_a_short_word(phones: Pronunciation) -> list[Pronunciation]:
+    breaks = [at for at, phone in enumerate(phones) if phone == WORD_BREAK]
+    parts = (phones[breaks[0] + 1 :], phones[: breaks[-1]]) if breaks else ()
+    return [part for part in parts if len(phones) - len(part) - 1 <= min(_SHORT_WORD, len(part))]
 
 
 def _words_of(phrase: Phrase) -> _Words:

@@ -8,6 +8,7 @@ from pwwd.config import PhraseSettings, RecordingSettings, Settings
 from pwwd.pipeline.events import Audio, Ending, Recording, Wake
 from pwwd.pipeline.health import ALL_ZEROS, CLIPPING
 from pwwd.pipeline.pipeline import Pipeline
+from pwwd.pipeline.quiet import seconds_to_hear
 from tests.daemon.running import PHRASE
 
 PHRASES = (PhraseSettings(PHRASE, command="true", record=True),)
@@ -62,6 +63,7 @@ def test_long_blocks_of_its_slack_delay_no_detection(phrase_audio, request_audio
 def test_blocks_are_longest_while_the_room_is_quiet(request_audio):
     noise = np.random.default_rng(0).normal(0, 30, 3 * SAMPLE_RATE).astype(np.int16)
     pipeline = Pipeline(SETTINGS)
+    longest = seconds_to_hear(pipeline.detector.phrases)
     for audio, quiet in (
         (noise, True),
         (request_audio, False),
@@ -71,7 +73,8 @@ def test_blocks_are_longest_while_the_room_is_quiet(request_audio):
         for block in np.array_split(audio, len(audio) // 4000):
             pipeline.process(block)
         bound = pipeline.detector.seconds_to_detection
-        assert pipeline.slack > max(bound, 0.6) if quiet else pipeline.slack == bound
+        assert pipeline.slack == (longest if quiet else bound)
+        assert longest > max(bound, 0.6)
 
 
 def test_a_phrase_that_breaks_the_quiet_is_not_heard_late(phrase_audio):

@@ -34,7 +34,7 @@ def engine_features(samples: torch.Tensor, settled: torch.Tensor | None = None) 
 
 
 def _power(spectrum: torch.Tensor) -> torch.Tensor:
-    return spectrum.real.square() + spectrum.imag.square()  # `abs` takes ten times as long
+    return spectrum.real.square() + spectrum.imag.square()  # `abs` takes a slow square root
 
 
 def _running_mean(levels: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
