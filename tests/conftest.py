@@ -22,6 +22,9 @@ RATE = 16_000
 PHRASES = ("alexa", "computer", "smart-mirror")
 VOICES, PACES, PITCHES = ("slt", "rms", "awb", "kal16"), (1.1, 1.3), (1, 0.96, 1.04, 0.92, 1.08)
 
+# Mirrors of Hugging Face advise a wait of decades, which overflows in httpcore2 as it connects.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"
+
 
 def pytest_configure():
     """Under `nohup` or `&` these are ignored, and programs under test would inherit that."""
