@@ -294,7 +294,10 @@ class Detector:
             return None
         earlier[text] = candidate
         search, now = self._searches[candidate.phrase], self._stream.engine.frame
-        score = self._judges.score(candidate, search, self._phrases, self._audio, now)
+        backoff = self._stream.backoff(candidate.phrase)
+        score = self._judges.score(candidate, search, self._phrases, self._audio, now, backoff)
+        if score is None or score < search.threshold:
+            self._stream.dismiss()
         if score is None:
             return None
         fixed = round(score * ONE)

@@ -33,6 +33,8 @@ LEAST_SURPRISAL = -10
 GREETING_BIAS = 7
 # A near word that wins puts the score below the default threshold, by this share of its excess.
 NEIGHBOUR_COST = 0.25
+# Times the engine's. Phrases clear the text judge's gate by more than they clear the engine's.
+BACKOFF = 1.5
 
 
 def text_window(hit: Hit) -> range:
@@ -138,8 +140,12 @@ class Judges:
         phrases: tuple[Phrase, ...],
         audio: RecentAudio,
         now: int,
+        backoff: float,
     ) -> float | None:
-        """In bits, for the threshold to test; None if it is something else. `now` is in frames."""
+        """In bits, for the threshold to test; None if it is something else.
+
+        `now` is in frames, and `backoff` is the engine's.
+        """
         phrase, calibration = phrases[candidate.phrase], self._model.calibration
         thresholds = thresholds_of(phrase, True, self._model)
         in_doubt = thresholds.in_doubt
@@ -150,7 +156,7 @@ class Judges:
         own = Rescorer(self._model, calibration.verifier_scoring, search)(rows, end_row)
         own -= candidate.penalty / ONE
         score = verified_score(candidate.engine_score / ONE, own, calibration.engine_share)
-        if score == -np.inf or (in_doubt is not None and score < in_doubt):
+        if score == -np.inf or (in_doubt is not None and score < in_doubt + BACKOFF * backoff):
             return None
         # A phrase that is given by its phones needs the text judge only to tell its opposites.
         if not self._text or (

@@ -9,6 +9,22 @@ void pww_judge(pww_engine *engine, const pww_hit *candidate) {
     engine->has_work = 1;
 }
 
+/* Music, babble and the remains of an echo sound a little like everything, and each candidate costs
+ * a judge's time. So false ones are held near one in BACKOFF_FRAMES, which is what `propose` gives
+ * in speech: past the free ones, each adds a bit to it for that long. */
+enum { BACKOFF_FRAMES = 1200, FREE_DISMISSALS = 3, MOST_BACKOFF_BITS = 4 };
+
+void pww_dismiss(pww_engine *engine, const pww_hit *candidate) {
+    pww_phrase *phrase = engine->phrases + candidate->phrase;
+    int32_t most = (FREE_DISMISSALS + MOST_BACKOFF_BITS) * BACKOFF_FRAMES;
+    phrase->backoff_frames = pww_min(phrase->backoff_frames + BACKOFF_FRAMES, most);
+}
+
+int32_t pww_backoff(const pww_phrase *phrase, int32_t ahead) {
+    int32_t excess = phrase->backoff_frames - ahead - FREE_DISMISSALS * BACKOFF_FRAMES;
+    return pww_max(excess, 0) * PWW_ONE / BACKOFF_FRAMES;
+}
+
 /* A rival that missed its own threshold still counts if it fits better on every measure:
  * a faint "lights on" must not turn them off. */
 static int is_beaten_by(const pww_hit *hit, const pww_phrase *rival) {

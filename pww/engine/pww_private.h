@@ -175,6 +175,7 @@ typedef struct {
     pww_hit peak, judged;
     pww_hit rival; /* the best of the latest utterance */
     int32_t peak_age;
+    int32_t backoff_frames; /* until its false candidates are forgotten */
     uint8_t has_peak, is_candidate, is_waiting;
     int64_t quiet_until;
 } pww_phrase;
@@ -251,6 +252,11 @@ void pww_feed_logits(pww_engine *engine, const int16_t *logits, size_t frames);
 /* With `use_judge`, each candidate is an event, and counts only once it is handed back here with
  * its `score` set, before the next pww_next. */
 void pww_judge(pww_engine *engine, const pww_hit *candidate);
+/* Marks that candidate as false. While false ones come often, the phrase's next
+ * ones must score more than `propose`. */
+void pww_dismiss(pww_engine *engine, const pww_hit *candidate);
+/* How much more, this many frames from now. */
+int32_t pww_backoff(const pww_phrase *phrase, int32_t ahead);
 
 #ifdef __cplusplus
 }

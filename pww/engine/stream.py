@@ -167,6 +167,14 @@ class Stream:
         """No detection can come before this many more frames have been given: 1 or more."""
         return int(lib.pww_frames_to_detection(self.engine))
 
+    def dismiss(self) -> None:
+        """For a judge, of its candidate. While it says so often, that phrase has fewer of them."""
+        lib.pww_dismiss(self.engine, self._hit)
+
+    def backoff(self, index: int) -> float:
+        """The bits by which that phrase's candidates must now exceed `propose`."""
+        return float(lib.pww_backoff(self.phrases + index, 0) / ONE)
+
     def take_best_score(self, index: int = 0) -> float:
         """The best since it was last taken; minus infinity if nothing came within the beam."""
         phrase = self.phrases[index]

@@ -31,7 +31,7 @@ void pww_phrase_reset(pww_phrase *phrase) {
     phrase->peak = phrase->judged = phrase->rival = none;
     phrase->peak_age = SUPPRESSION_FRAMES;
     phrase->has_peak = phrase->is_candidate = phrase->is_waiting = 0;
-    phrase->quiet_until = 0;
+    phrase->quiet_until = phrase->backoff_frames = 0;
 }
 
 PWW_INLINE void enter(pww_paths *paths, int slot, path p) {
@@ -143,9 +143,10 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
     phrase->last_score = found.score;
     phrase->best_score = pww_max(phrase->best_score, found.score);
     phrase->peak_age = pww_min(phrase->peak_age + 1, PWW_LONGEST_HOLD);
+    phrase->backoff_frames = pww_max(phrase->backoff_frames - 1, 0);
 
     int is_new = !phrase->has_peak && phrase->peak_age >= SUPPRESSION_FRAMES;
-    if (rising && found.score >= phrase->search.propose &&
+    if (rising && found.score >= phrase->search.propose + pww_backoff(phrase, 0) &&
         (is_new || found.score > phrase->peak.score)) {
         pww_hit peak = {now - found.frames, now, 0, phones, found.score, found.score, 0, 0};
         phrase->peak = peak;
@@ -178,10 +179,11 @@ int32_t pww_best_partial_score(const pww_phrase *phrase, int rivals, const pww_s
     return best;
 }
 
-/* Only paths that could still reach `propose` count. Each needs the shortest duration of the phones
+/* Only paths that could still be candidates count. Each needs the shortest duration of the phones
  * that it has left, and the whole phrase has a shortest duration too. */
 static int32_t frames_to_peak(const pww_phrase *phrase, const pww_segments *segments,
                               const pww_scoring *scoring, int32_t soonest) {
+    int32_t least = phrase->search.propose + pww_backoff(phrase, soonest);
     int shortest = 1;
     while (shortest < SLOTS && scoring->duration_score[shortest - 1] == PWW_DEAD) shortest++;
     for (int i = 0, left = 0, whole = 0; i < phrase->search.own_steps; i++) {
@@ -196,10 +198,10 @@ static int32_t frames_to_peak(const pww_phrase *phrase, const pww_segments *segm
         left -= phone != 0;
         if (!paths->live_frames || 1 + left * shortest >= soonest) continue;
         for (int s = 0; s < SLOTS; s++) {
-            if (paths->score[s] < phrase->search.propose) continue;
+            if (paths->score[s] < least) continue;
             int age = pww_frames_since(segments, s) % SLOTS; /* 0 if it begins with the next */
             int32_t ceiling = age ? pww_segments_ceiling(segments, scoring, phone, s) : 0;
-            if (paths->score[s] + ceiling < phrase->search.propose) continue;
+            if (paths->score[s] + ceiling < least) continue;
             int32_t rest = pww_max(phone ? shortest - age : 1, 1) + left * shortest;
             soonest = pww_min(soonest, pww_max(rest, whole - paths->frames[s] - age));
         }

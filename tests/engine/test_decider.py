@@ -1,7 +1,10 @@
 """Phrases that are close, and the judge."""
 
+from dataclasses import replace
+
 import pytest
 
+from pww.engine import ONE
 from pww.engine.stream import Search, Stream, to_native_logits
 from pww.model.native import native_model
 from pww.model.scoring import Scoring
@@ -113,3 +116,22 @@ def test_no_detection_comes_sooner_than_the_engine_said(frames, pause):
     assert found == [1, 0, 2]
     assert min(bounds) == 1
     assert bounds[-1] >= 10
+
+
+def test_a_weak_candidate_is_passed_over_only_while_false_ones_come_often():
+    def proposed(script):
+        before = len(scores)
+        stream.search(to_native_logits(logits(f"-:10 {script} -:60")))
+        return len(scores) - before
+
+    def dismiss(hit):
+        scores.append(hit.score / ONE)
+        stream.dismiss()
+
+    scores, weak, model = [], f"{said('L AY T S AA')} F/N:8", native_model(load_model())
+    stream = Stream(model, [search(ON)], judge=dismiss)
+    assert proposed(weak) == 1
+    stream = Stream(model, [replace(search(ON), propose=scores[0] - 1)], judge=dismiss)
+    assert [proposed(weak) for _ in range(7)] == [1, 1, 1, 1, 1, 0, 0]
+    assert proposed(said(ON)) == 1
+    assert proposed(f"-:2400 {weak}") == 1

@@ -9,9 +9,11 @@ import pytest
 
 import pww
 from pww.audio import read_audio
-from pww.detect.judges import surprisal
+from pww.audio.acoustics import reverberate, simulated_room, with_peak
+from pww.detect.judges import Judges, surprisal
 from pww.detect.recogniser import DEFAULT_JUDGE, Recogniser, shared_recogniser
 from pww.detect.rivals import commands_of
+from pww.engine.stream import Stream
 from pww.model.thresholds import search_for, thresholds_of
 from pww.model.weights import load_model
 
@@ -162,3 +164,21 @@ def test_damaged_weights_are_refused(tmp_path):
     (tmp_path / "encoder.weights").write_bytes(weights)
     with pytest.raises(pww.ModelError, match="damaged"):
         Recogniser(tmp_path).load()
+
+
+def test_backoff_spares_the_judges_in_babble_and_lets_a_phrase_through(talk, takes, monkeypatch):
+    voices = sum(np.resize(np.roll(talk, 50_000 * at), 240 * 16_000) / 8 for at in range(6))
+    room = simulated_room(0.7, -5, np.random.default_rng(0))
+    babble = with_peak(reverberate(voices.astype(np.float32), room), 3000)
+    phrase = np.pad(with_peak(takes("smart mirror", 1)[0].astype(np.float32), 20_000), 8000)
+    score = Judges.score
+
+    def judged():
+        calls = []
+        monkeypatch.setattr(Judges, "score", lambda *given: calls.append(1) or score(*given))
+        assert fired("smart mirror", np.concatenate([babble, phrase])) == 1
+        return len(calls)
+
+    with_backoff = judged()
+    monkeypatch.setattr(Stream, "dismiss", lambda _: None)
+    assert with_backoff < 0.7 * judged()
