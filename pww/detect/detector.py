@@ -141,11 +141,12 @@ class Detector:
 
     @property
     def seconds_to_detection(self) -> float:
-        """The least audio that must still arrive before `process` could return a detection.
+        """The least audio that is likely to arrive before `process` returns a detection.
 
-        A caller that gathers this much before its next call uses less CPU, and gets no detection
-        later than with the smallest chunks. It is at most 1, and falls to 0.02 or less as a phrase
-        ends. It counts audio as `time` does, so without what a resampler is still holding.
+        A caller that gathers this much before its next call uses less CPU, and only a phrase that
+        is gabbled or barely heard comes later than with the smallest chunks. It is at most 1, and
+        falls to 0.02 or less as a phrase ends. It counts audio as `time` does, so without what a
+        resampler is still holding.
         """
         samples = self._stream.frames_to_detection * FRAME - self._audio.end % FRAME
         return samples / SAMPLE_RATE

@@ -20,8 +20,8 @@ void pww_dismiss(pww_engine *engine, const pww_hit *candidate) {
     phrase->backoff_frames = pww_min(phrase->backoff_frames + BACKOFF_FRAMES, most);
 }
 
-int32_t pww_backoff(const pww_phrase *phrase, int32_t ahead) {
-    int32_t excess = phrase->backoff_frames - ahead - FREE_DISMISSALS * BACKOFF_FRAMES;
+int32_t pww_backoff(const pww_phrase *phrase) {
+    int32_t excess = phrase->backoff_frames - FREE_DISMISSALS * BACKOFF_FRAMES;
     return pww_max(excess, 0) * PWW_ONE / BACKOFF_FRAMES;
 }
 

@@ -99,7 +99,7 @@ static int next_candidate(pww_engine *engine, pww_hit *candidate) {
         if (candidate->start < engine->first_frame) candidate->start = engine->first_frame;
         int stood_out = pww_gate_measure(&engine->gate, candidate);
         pww_gate_penalise(engine, candidate);
-        if (candidate->score < phrase->search.propose + pww_backoff(phrase, 0)) continue;
+        if (candidate->score < phrase->search.propose + pww_backoff(phrase)) continue;
         if (candidate->end > engine->first_frame && (stood_out || !engine->use_gate)) return 1;
     }
     return 0;

@@ -70,8 +70,8 @@ pww_event pww_next(pww_engine *engine, pww_hit *hit);
  * the gap cannot join into a phrase. Its clock and the refractory times run on. */
 void pww_skip(pww_engine *engine, uint32_t frames);
 
-/* No detection can come before this many more frames, from 1 to 50, have been fed. A caller that
- * waits for so many wakes less often and reports nothing later. Ask after PWW_DONE. */
+/* How many frames, from 1 to 50, a caller can gather before it feeds them, so as to wake less
+ * often. Only a phrase that is gabbled or barely heard is then late. Ask after PWW_DONE. */
 int32_t pww_frames_to_detection(const pww_engine *engine);
 
 /* For a meter: the level of the loudest of the latest `frames`, from 1 to 192. */

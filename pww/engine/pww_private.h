@@ -138,6 +138,8 @@ typedef struct {
     int32_t slot; /* of the current frame */
 } pww_segments;
 
+enum { PWW_BRISK_PHONE = 4 }; /* frames: few phrases are said faster, phone for phone */
+
 /* One step of a pronunciation. A phrase lists its pronunciations one after another. */
 typedef struct {
     uint8_t phone;   /* a class; 0 is a pause between words, which may be skipped */
@@ -255,8 +257,8 @@ void pww_judge(pww_engine *engine, const pww_hit *candidate);
 /* Marks that candidate as false. While false ones come often, the phrase's next
  * ones must score more than `propose`. */
 void pww_dismiss(pww_engine *engine, const pww_hit *candidate);
-/* How much more, this many frames from now. */
-int32_t pww_backoff(const pww_phrase *phrase, int32_t ahead);
+/* How much more. */
+int32_t pww_backoff(const pww_phrase *phrase);
 
 #ifdef __cplusplus
 }

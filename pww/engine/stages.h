@@ -30,7 +30,7 @@ int pww_search_frame(pww_phrase *phrase, const pww_segments *segments, const pww
  * phrase's own, or its rivals'. */
 int32_t pww_best_partial_score(const pww_phrase *phrase, int rivals, const pww_segments *segments,
                                int64_t frames, int32_t bonus);
-/* A lower bound on the frames until the phrase's next candidate, or `limit` if that is less. */
+/* The fewest frames that are likely until the phrase's next candidate, or `limit` if that is less. */
 int32_t pww_frames_to_candidate(const pww_phrase *phrase, const pww_segments *segments,
                                 const pww_scoring *scoring, int32_t limit);
 

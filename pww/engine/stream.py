@@ -164,7 +164,7 @@ class Stream:
 
     @property
     def frames_to_detection(self) -> int:
-        """No detection can come before this many more frames have been given: 1 or more."""
+        """How many frames can be gathered before a detection is likely: 1 or more."""
         return int(lib.pww_frames_to_detection(self.engine))
 
     def dismiss(self) -> None:
@@ -173,7 +173,7 @@ class Stream:
 
     def backoff(self, index: int) -> float:
         """The bits by which that phrase's candidates must now exceed `propose`."""
-        return float(lib.pww_backoff(self.phrases + index, 0) / ONE)
+        return float(lib.pww_backoff(self.phrases + index) / ONE)
 
     def take_best_score(self, index: int = 0) -> float:
         """The best since it was last taken; minus infinity if nothing came within the beam."""

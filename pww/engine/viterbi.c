@@ -12,6 +12,8 @@ enum {
     START_SLACK = 6,
     LONGEST_WAIT = 10, /* frames that a peak waits for a path that may beat it */
     NORMAL_PHONE_FRAMES = 5,
+    HURRIED_PHONE = 3, /* frames, for a few of a brisk phrase's phones */
+    EDGE_PHONES = 2,   /* a phrase's start and end cost about as much as this many */
     PHONE_VOTE = 5,
     /* Needed on top of a word's phones, so that a short one cannot pass by luck. */
     WORD_OVERHEAD = 4
@@ -146,7 +148,7 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
     phrase->backoff_frames = pww_max(phrase->backoff_frames - 1, 0);
 
     int is_new = !phrase->has_peak && phrase->peak_age >= SUPPRESSION_FRAMES;
-    if (rising && found.score >= phrase->search.propose + pww_backoff(phrase, 0) &&
+    if (rising && found.score >= phrase->search.propose + pww_backoff(phrase) &&
         (is_new || found.score > phrase->peak.score)) {
         pww_hit peak = {now - found.frames, now, 0, phones, found.score, found.score, 0, 0};
         phrase->peak = peak;
@@ -179,31 +181,31 @@ int32_t pww_best_partial_score(const pww_phrase *phrase, int rivals, const pww_s
     return best;
 }
 
-/* Only paths that could still be candidates count. Each needs the shortest duration of the phones
- * that it has left, and the whole phrase has a shortest duration too. */
+/* Nearly always some poor path could yet scrape through, so only those count that have lost no
+ * more than their share of what a candidate may. A phrase is taken to be said briskly. */
 static int32_t frames_to_peak(const pww_phrase *phrase, const pww_segments *segments,
                               const pww_scoring *scoring, int32_t soonest) {
-    int32_t least = phrase->search.propose + pww_backoff(phrase, soonest);
-    int shortest = 1;
-    while (shortest < SLOTS && scoring->duration_score[shortest - 1] == PWW_DEAD) shortest++;
-    for (int i = 0, left = 0, whole = 0; i < phrase->search.own_steps; i++) {
+    int32_t propose = phrase->search.propose + pww_backoff(phrase);
+    for (int i = 0, phones = 0, left = 0; i < phrase->search.own_steps; i++) {
         if (!left) { /* a new pronunciation, which may also begin with the next frame */
             for (int j = i; j == i || !phrase->search.steps[j - 1].last; j++)
                 left += phrase->search.steps[j].phone != 0;
-            whole = left * pww_max(phrase->search.least_frames_per_phone, shortest);
-            soonest = pww_min(soonest, whole);
+            phones = left;
+            soonest = pww_min(soonest, phones * PWW_BRISK_PHONE);
         }
         const pww_paths *paths = phrase->paths + i;
         int phone = phrase->search.steps[i].phone;
         left -= phone != 0;
-        if (!paths->live_frames || 1 + left * shortest >= soonest) continue;
+        if (!paths->live_frames || 1 + left * HURRIED_PHONE >= soonest) continue;
+        int32_t least = propose * (phones - left + EDGE_PHONES) / (phones + EDGE_PHONES);
         for (int s = 0; s < SLOTS; s++) {
             if (paths->score[s] < least) continue;
             int age = pww_frames_since(segments, s) % SLOTS; /* 0 if it begins with the next */
             int32_t ceiling = age ? pww_segments_ceiling(segments, scoring, phone, s) : 0;
             if (paths->score[s] + ceiling < least) continue;
-            int32_t rest = pww_max(phone ? shortest - age : 1, 1) + left * shortest;
-            soonest = pww_min(soonest, pww_max(rest, whole - paths->frames[s] - age));
+            int32_t rest = pww_max(phone ? HURRIED_PHONE - age : 1, 1) + left * HURRIED_PHONE;
+            int32_t whole = phones * PWW_BRISK_PHONE - paths->frames[s] - age;
+            soonest = pww_min(soonest, pww_max(rest, whole));
         }
     }
     return soonest;

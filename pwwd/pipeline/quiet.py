@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pww.engine import FRAMES_PER_SECOND, lib
+from pww.model.weights import load_model
 from pww.phones import spoken
 from pww.text.phrase import Phrase
 
@@ -15,14 +17,14 @@ STEP_SECONDS = 0.1  # Over less, steady noise seems to come and go.
 FLOOR_BLOCKS = 8
 SOUND_OVER_FLOOR = 3.0  # In power: about 5 dB.
 FAINTEST_POWER = 4.0
-PHONE_SECONDS = 0.08  # At a brisk pace.
-DECIDING_SECONDS = 0.22  # The network's look ahead, and a peak's hold.
 
 
 def seconds_to_hear(phrases: Sequence[Phrase]) -> float:
     """From the first sound of the shortest phrase to its detection."""
     lengths = (len(spoken(phones)) for phrase in phrases for phones in phrase.pronunciations)
-    return min(PHONE_SECONDS * min(lengths, default=0) + DECIDING_SECONDS, 1)
+    model = load_model()
+    frames = lib.PWW_BRISK_PHONE * min(lengths, default=0)
+    return min((frames + model.delay_frames + model.scoring.hold_frames) / FRAMES_PER_SECOND, 1.0)
 
 
 class QuietRoom:

@@ -57,7 +57,7 @@ def test_long_blocks_of_its_slack_delay_no_detection(phrase_audio, request_audio
     prompt, many = found_at(lambda _: 0.02)
     paced, few = found_at(lambda pipeline: pipeline.slack)
     assert paced == prompt
-    assert few < many / 5
+    assert few < many / 8
 
 
 def test_blocks_are_longest_while_the_room_is_quiet(request_audio):

@@ -98,10 +98,10 @@ def test_a_rejected_candidate_hides_nothing(rejection):
     assert judged[0].start == 10
 
 
-@pytest.mark.parametrize("frames", [3, 4, 9])
+@pytest.mark.parametrize("frames", [4, 5, 9])
 @pytest.mark.parametrize("pause", ["", "-:12"])
 def test_no_detection_comes_sooner_than_the_engine_said(frames, pause):
-    """Also where it must wait for a longer phrase, and for the fastest speech that it takes."""
+    """Also where it must wait for a longer phrase, and for brisk speech."""
     model = native_model(load_model(), Scoring())
     stream = Stream(model, [search(SHORT), search(LONG), search(ON)])
     short, stop = say("HH EY AO R B AH T", frames), say("S T AA P", frames)
@@ -115,7 +115,7 @@ def test_no_detection_comes_sooner_than_the_engine_said(frames, pause):
             found.append(hit.phrase)
     assert found == [1, 0, 2]
     assert min(bounds) == 1
-    assert bounds[-1] >= 10
+    assert bounds[-1] >= 15
 
 
 def test_a_weak_candidate_is_passed_over_only_while_false_ones_come_often():
