@@ -35,6 +35,11 @@ GREETING_BIAS = 7
 NEIGHBOUR_COST = 0.25
 # Times the engine's. Phrases clear the text judge's gate by more than they clear the engine's.
 BACKOFF = 1.5
+# Every phone lowers a score by about this, so a longer text gets it back.
+PHONE_CREDIT = 2
+# Phones that score this well, and lead each neighbour's by this much, need no text judge. On the
+# validation set it refused no candidate that scored so well.
+SURE_PER_PHONE, SURE_LEAD = -1.25, 3
 
 
 def text_window(hit: Hit) -> range:
@@ -63,20 +68,43 @@ def surprisal(recogniser: Recogniser, phrase: Phrase) -> float:
     This is the internal language model that speech recognisers subtract for a new domain.
     """
     prior = max(text_scores(recogniser.prior(phrase.language), phrase, phrase.spellings)).log_prob
-    usual = USUAL_SURPRISAL_PER_PHONE * (len(spoken(phrase.pronunciations[0])) + 2)
+    usual = USUAL_SURPRISAL_PER_PHONE * (_length(phrase) + 2)
     return max(-prior - usual, LEAST_SURPRISAL)
+
+
+@dataclass(frozen=True)
+class Sound:
+    """One candidate's audio, as the verifier heard it."""
+
+    model: Model
+    rows: NDArray[np.int16]
+    end_row: int
+
+    def score(self, search: Search) -> float:
+        rescore = Rescorer(self.model, self.model.calibration.verifier_scoring, search)
+        return rescore(self.rows, self.end_row)
+
+    def fit(self, said: Phrase) -> float:
+        """A score by which texts of different lengths can be compared."""
+        search = Search(said.pronunciations, 0, 0, evidence_ratio=LENIENT_EVIDENCE_RATIO)
+        return self.score(search) + PHONE_CREDIT * _length(said)
+
+    def leaves_no_doubt(self, phrase: Phrase, score: float, configured: tuple[Phrase, ...]) -> bool:
+        """Whether the phones alone decide. They never do against another command."""
+        if score < SURE_PER_PHONE * (_length(phrase) + 2) or commands_of(phrase):
+            return False
+        most = self.fit(phrase) - SURE_LEAD
+        return all(self.fit(rival.said) < most for rival in neighbours_of(phrase, configured))
 
 
 @dataclass(frozen=True)
 class Contest:
     """A phrase against its rivals, on one candidate's audio as both judges heard it."""
 
-    model: Model
     phrase: Phrase
     text: TextScore
     decoding: Decoding
-    verifier_rows: NDArray[np.int16]
-    end_row: int
+    sound: Sound
 
     def leads(self, configured: tuple[Phrase, ...]) -> Iterator[tuple[Rival, float]]:
         """Each rival that could win, and its lead in bits. The costlier ones come last."""
@@ -109,11 +137,8 @@ class Contest:
         return self._evidence(self.phrase, self.text)
 
     def _evidence(self, said: Phrase, text: TextScore) -> Evidence:
-        search = Search(said.pronunciations, 0, 0, evidence_ratio=LENIENT_EVIDENCE_RATIO)
-        rescore = Rescorer(self.model, self.model.calibration.verifier_scoring, search)
-        phones = len(spoken(said.pronunciations[0]))
         tokens = self.decoding.vocabulary.encode(said.spellings[0], said.language)
-        return Evidence(text, rarity(tokens), rescore(self.verifier_rows, self.end_row), phones)
+        return Evidence(text, rarity(tokens), self.sound.fit(said))
 
 
 class Judges:
@@ -152,9 +177,9 @@ class Judges:
         if in_doubt is None:
             search = replace(search, evidence_ratio=EVIDENCE_RATIO)
         start = window_start(candidate.start, now)
-        rows, end_row = self._verifier.logits(_cut(audio, start, now)), candidate.end - start
-        own = Rescorer(self._model, calibration.verifier_scoring, search)(rows, end_row)
-        own -= candidate.penalty / ONE
+        rows = self._verifier.logits(_cut(audio, start, now))
+        sound = Sound(self._model, rows, candidate.end - start)
+        own = sound.score(search) - candidate.penalty / ONE
         score = verified_score(candidate.engine_score / ONE, own, calibration.engine_share)
         if score == -np.inf or (in_doubt is not None and score < in_doubt + BACKOFF * backoff):
             return None
@@ -162,6 +187,8 @@ class Judges:
         if not self._text or (
             in_doubt is None and (score < search.threshold or not commands_of(phrase))
         ):
+            return score
+        if score >= search.threshold and sound.leaves_no_doubt(phrase, score, phrases):
             return score
 
         frames = text_window(candidate)
@@ -173,7 +200,7 @@ class Judges:
             score = scale * (score + self._text.bits(text))
         if score < search.threshold:
             return score
-        contest = Contest(self._model, phrase, text, decoding, rows, end_row)
+        contest = Contest(phrase, text, decoding, sound)
         for rival, lead in contest.leads(phrases):
             if lead > rival.margin:
                 if not rival.is_neighbour:
@@ -184,6 +211,10 @@ class Judges:
                 if score < search.threshold:
                     break
         return score
+
+
+def _length(phrase: Phrase) -> int:
+    return len(spoken(phrase.pronunciations[0]))
 
 
 def _cut(audio: RecentAudio, start: int, stop: int) -> NDArray[np.int16]:

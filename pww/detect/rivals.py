@@ -20,8 +20,6 @@ NEIGHBOUR_PRIOR = 0.4
 # each bit of doubt about it counts this many times more.
 CLEARLY_HEARD, DOUBT_WEIGHT = -4, 2
 PHONE_WEIGHT = 0.7
-# Every phone lowers a score by about this, so a longer text gets it back.
-PHONE_CREDIT = 2
 MOST_PHONE_LEAD = 20
 
 
@@ -30,8 +28,7 @@ class Evidence(NamedTuple):
 
     text: TextScore
     rarity: float
-    phone_score: float
-    phones: int
+    phone_fit: float
 
 
 class Rival(NamedTuple):
@@ -47,9 +44,7 @@ class Rival(NamedTuple):
         doubt = DOUBT_WEIGHT * own.text.log_prob if self.is_neighbour else 0
         by_text = own.text.log_prob - phrase.text.log_prob + doubt
         by_prior = self.prior_share * (own.rarity - phrase.rarity)
-        by_phones = (
-            own.phone_score - phrase.phone_score + PHONE_CREDIT * (own.phones - phrase.phones)
-        )
+        by_phones = own.phone_fit - phrase.phone_fit
         # The phones cannot save a phrase from another command: they find "lock" in "unlock".
         least = -MOST_PHONE_LEAD if self.is_neighbour else 0
         return by_text + by_prior + PHONE_WEIGHT * min(max(by_phones, least), MOST_PHONE_LEAD)

@@ -182,3 +182,15 @@ def test_backoff_spares_the_judges_in_babble_and_lets_a_phrase_through(talk, tak
     with_backoff = judged()
     monkeypatch.setattr(Stream, "dismiss", lambda _: None)
     assert with_backoff < 0.7 * judged()
+
+
+@pytest.mark.parametrize(
+    ("phrase", "is_judged"), [("purple banana", False), ("lock the gate", True)]
+)
+def test_clear_phones_need_no_text_judge_unless_there_is_an_opposite(
+    phrase, is_judged, tmp_path, monkeypatch
+):
+    calls, encode = [], Recogniser.encode
+    monkeypatch.setattr(Recogniser, "encode", lambda *given: calls.append(1) or encode(*given))
+    assert fired(phrase, say(phrase, tmp_path)) == 1
+    assert bool(calls) == is_judged
