@@ -22,7 +22,7 @@ SILENT = 4  # No louder than dither.
 STALL = SAMPLE_RATE // 5
 LOST = 4 * SAMPLE_RATE  # If it stops in mid-sound, the speakers may go on for this long.
 # The alignment is measured often while an echo is new or lost, and then more and more seldom.
-OFTEN, SELDOM = SAMPLE_RATE // 4, SAMPLE_RATE
+OFTEN, SELDOM = SAMPLE_RATE // 4, 2 * SAMPLE_RATE
 WORKING_DB, LEARNT_DB = 6, 20
 # The filter learns slowly, so it goes over all of a new echo again, at these ages.
 REVISIONS = tuple(seconds * SAMPLE_RATE for seconds in (1, 2, 3, 5, 8))

@@ -25,10 +25,10 @@ from pwwd.sources.wyoming.wire import AUDIO_CHUNK, ClientError, Format, Parser, 
 # For the rest of an event that has begun, and for a client to take a reply. Between events there
 # is no limit, since a muted satellite stays connected and sends nothing.
 STALL_SECONDS = 10.0
-READ_BYTES = 32 * 1024
+READ_BYTES = 64 * 1024
 # Waking for each 10 ms chunk costs far more than hearing it, so audio that cannot yet hold a
 # detection gathers in the kernel. Other events wait with it, so a server that is idle gathers less.
-GATHER_SECONDS_PER_CLIENT, LONGEST_GATHER_SECONDS = 0.02, 0.4
+GATHER_SECONDS_PER_CLIENT, LONGEST_GATHER_SECONDS = 0.02, 0.8
 CLIENTS_AT_ONCE, EVENTS_IN_A_TURN = 8, 4
 
 type Sink = Callable[[events.Event], None]
