@@ -11,7 +11,7 @@ from pww.engine.stream import (
 from pww.model.features import features_of
 from pww.model.weights import Model, load_model
 from pww.text import everyday
-from pww.text.languages import ENGLISH, JAPANESE
+from pww.text.languages import ENGLISH, load_language
 from pww.text.phrase import Phrase
 from pww.text.rivals import rival_sounds
 
@@ -28,9 +28,6 @@ LEAST_FRAMES_PER_PHONE = 2
 EVERYDAY_RATE = 2
 # English phones fit another language this much worse, so more is left to the text judge.
 FOREIGN_SLACK = 6
-# Its near words are unknown, so it has more false accepts at an English phrase's threshold. These
-# shares of that were measured on German and Italian speech, and on Japanese, with its few sounds.
-FOREIGN_SHARE, JAPANESE_SHARE = 0.95, 0.85
 
 
 class TextThreshold(NamedTuple):
@@ -101,7 +98,6 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
     likeliest, rarest = variants[0], variants[penalties.index(0)]
 
     slack = FOREIGN_SLACK if text and phrase.language != ENGLISH else 0
-    share = {ENGLISH: 1, JAPANESE: JAPANESE_SHARE}.get(phrase.language, FOREIGN_SHARE)
     said_per_hour = _said_per_hour(phrase)
     is_everyday = said_per_hour >= EVERYDAY_RATE
     strictest = default_fit.limits(likeliest)[1] - penalties[0]
@@ -115,7 +111,7 @@ def thresholds_of(phrase: Phrase, verify: bool, model: Model | None = None) -> T
         penalties=penalties,
         propose=_in_range(calibration.propose.allowed(rarest) - slack) if verify else loose,
         in_doubt=text.in_doubt.allowed(rarest) - slack if text else None,
-        text=by_surprisal._replace(share=share),
+        text=by_surprisal._replace(share=load_language(phrase.language).threshold_share),
         loose=loose,
         default=default,
         wanted_loose=loose_fit.wanted(likeliest) - penalties[0],

@@ -30,6 +30,7 @@ class Language:
     classes: dict[str, str] = field(default_factory=dict)
     spelling: str = ""
     sounds: str = ""
+    threshold_share: float = 0.95
 
 
 def language_code(name: object) -> str:
