@@ -30,9 +30,15 @@ def listen(
     """
     from pwwd.control.claim import claim
     from pwwd.control.pause import Pause
+    from pwwd.platform import heap
     from pwwd.platform.signals import Signals
     from pwwd.sources.microphone import Microphone
 
+    def warm_up() -> None:
+        listener.pipeline.detector.warm_up()
+        heap.trim()
+
+    heap.use_one_arena()
     with ExitStack() as resources:
         signals = resources.enter_context(Signals())
         settings, config = flags.load(), flags.config_path
@@ -61,7 +67,7 @@ def listen(
             microphone.require_open(lambda: signals.stopping)
         controls = resources.enter_context(Controls(listener, flags, signals, renew_claim))
         # Beside the loop, so that listening starts without waiting for it.
-        threading.Thread(target=listener.pipeline.detector.warm_up).start()
+        threading.Thread(target=warm_up).start()
         while not signals.stopping:
             controls.attend()
             watched = purpose == "monitor" or controls.server.followed("monitor")

@@ -1,6 +1,5 @@
 """`pwwd serve`: Wyoming clients joined to the journal and the control socket."""
 
-import ctypes
 import gc
 import ipaddress
 import json
@@ -20,6 +19,7 @@ from pwwd.config import Flags, Settings
 from pwwd.control.server import ControlServer
 from pwwd.errors import ConfigError
 from pwwd.pipeline.events import Event, Gap, Wake
+from pwwd.platform import heap
 from pwwd.platform.log import set_up_logging
 from pwwd.platform.signals import Signals
 from pwwd.platform.systemd import Notifier
@@ -31,7 +31,6 @@ from pwwd.sources.wyoming.session import Session, Sink
 # `pwwd soak` keeps renewing its request, so that a later hold by `review` is not taken for one.
 SOAK_LEASE_SECONDS = 2
 TRIM_SECONDS = 2
-M_ARENA_MAX = -8
 
 
 def serve(flags: Flags, uri: str | None, zeroconf: bool | None, supervisor: bool) -> None:
@@ -42,7 +41,8 @@ def serve(flags: Flags, uri: str | None, zeroconf: bool | None, supervisor: bool
     set_up_logging()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    notifier, heap = Notifier(), _Heap()
+    heap.use_one_arena()
+    notifier, trimmer = Notifier(), _Trimmer()
     with Signals() as signals, ExitStack() as stack:
         service = Service(flags)
         stack.enter_context(service.journal)
@@ -63,7 +63,7 @@ def serve(flags: Flags, uri: str | None, zeroconf: bool | None, supervisor: bool
         while not signals.stopping:
             wait()
             notifier.alive()
-            heap.trim(len(service.clients))
+            trimmer.note(len(service.clients))
             if signals.reload_wanted:
                 signals.reload_wanted = False
                 threading.Thread(target=_reload, args=[service], daemon=True).start()
@@ -155,22 +155,17 @@ class Service:
         }
 
 
-class _Heap:
-    """Gives back the memory of clients that have left, which glibc would keep for ever."""
+class _Trimmer:
+    """Gives back the memory of clients that have left."""
 
     def __init__(self) -> None:
-        self._libc = ctypes.CDLL(None)
         self._most_clients, self._next_trim = 0, 0.0
-        with suppress(AttributeError):
-            self._libc.mallopt(M_ARENA_MAX, 1)  # Only the first arena can be trimmed whole.
 
-    def trim(self, clients: int) -> None:
+    def note(self, clients: int) -> None:
         self._most_clients = max(self._most_clients, clients)
         if clients < self._most_clients and time.monotonic() > self._next_trim:
             self._most_clients, self._next_trim = clients, time.monotonic() + TRIM_SECONDS
-            gc.collect()
-            with suppress(AttributeError):
-                self._libc.malloc_trim(0)
+            heap.trim()
 
 
 def _catalogue(settings: Settings) -> Catalogue:
