@@ -47,6 +47,7 @@ void pww_frontend_run(pww_frontend *frontend, const pww_tables *tables, const in
 
 enum {
     PWW_CLASSES = 40, /* silence or blank, then CMUdict's phones */
+    PWW_CLASS_HH = 16,
     /* A row of logits: two heads over the classes, two word boundaries, and padding. */
     PWW_SPIKE_HEAD = 40,
     PWW_WORD_START = 80,

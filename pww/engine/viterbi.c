@@ -62,7 +62,9 @@ PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, int phon
     path p = {best >> 5, paths->frames[slot] + age + 1, paths->evidence_balance[slot]};
     /* Each phone has one vote, or the drawn-out end of a word could pass for a whole "up". */
     int share = 16 * PHONE_VOTE * segments->evident_frames[phone][slot] / (age + 1);
-    if (phone) p.evidence_balance += share - phrase->search.evidence_ratio * PHONE_VOTE;
+    int vote = share - phrase->search.evidence_ratio * PHONE_VOTE;
+    /* An "h" never votes against: many accents drop it, and any noise hides it. */
+    if (phone) p.evidence_balance += phone == PWW_CLASS_HH ? pww_max(vote, 0) : vote;
     return p;
 }
 

@@ -144,6 +144,14 @@ def test_a_word_at_either_end_needs_evidence_however_clear_the_rest(unsaid):
     assert not spotter.run(rows)
 
 
+@pytest.mark.parametrize(("first", "is_heard"), [("HH", True), ("S", False)])
+def test_a_short_word_needs_no_evidence_of_its_h(first, is_heard):
+    phones = f"{first} EY . AO R B AH T"
+    rows = logits(f"-:10 {say(phones.replace('.', ''))} -:20")
+    rows[10:15, 0] = 20  # silence, by 6 bits
+    assert bool(pww.KeywordSpotter("phrase", phones).run(rows)) == is_heard
+
+
 def test_enough_frames_must_be_evidence():
     rows = logits(f"-:10 {SAID} -:10")
     rows[10:40, CLASS_OF["ZH"]] = np.tile([20, 20, 0, 20, 0], 6)
