@@ -1,6 +1,7 @@
 """Following what is said after a phrase, until it is a sentence or cannot become one."""
 
 import json
+import statistics
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ SOFT_ONSET, SOFT_END = 4, 8  # what the engine may miss of the first and last so
 # Decibels below the speaker's level. Between these it may be a soft word, or someone else.
 CLEAR_DB, FAINT_DB = 15, 30
 STRANGER_DB = 10  # below the phrase
+ONSET_DB = 6  # above a pause
 # Voices are strongest from 100 to 1200 Hz. The chime lies above, so it counts for nothing.
 _VOICE_BINS = slice(2, 24)
 _TAPER = np.blackman(FRAME).astype(np.float32)
@@ -159,8 +161,11 @@ class Utterance:
         if self._clear[-1] - self._clear[0] > MOST_FRAMES - 3 * LEAD_IN:
             return True
         pause, hush = (self._now - 1 - frames[-1] for frames in (self._clear, self._speech))
-        if pause < TRIED_PAUSE:
+        # Quiet frames count before the engine has judged them, less a soft onset's length.
+        ahead = self._delay - SHORTEST_SOUND if hush >= SOFT_END and self._stays_quiet() else 0
+        if pause + ahead < TRIED_PAUSE:
             return False
+        hush += ahead
         is_untried = self._speech[-1] >= self._tried_until
         if self._clear[-1] >= self._tried_until or (
             is_untried and (hush >= TRIED_PAUSE or pause == self._silence)
@@ -181,6 +186,11 @@ class Utterance:
             self._forget_speech()
             return self._now >= self._deadline
         return True
+
+    def _stays_quiet(self) -> bool:
+        """Through the frames that the engine has yet to judge."""
+        floor = statistics.median(self._levels[self._now - SHORTEST_WORD : self._now])
+        return max(self._levels[self._now : self._now + self._delay]) < floor + ONSET_DB
 
     def _try(self) -> None:
         self._tried_until = self._now

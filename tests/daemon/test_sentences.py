@@ -91,6 +91,12 @@ def test_near_pairs_are_told_apart_with_no_pause_or_after_a_wait(phrase, say):
     assert (found[-1].slots, found[-1].template) == ({"count": "30"}, TEMPLATES[2])
 
 
+def test_a_whole_sentence_is_answered_soon_in_a_quiet_room(phrase, say):
+    audio = joined(phrase, hush(0.2), say("lock the door"), hush(0.38))
+    (found,) = SentenceDetector(PHRASE, TEMPLATES, LISTS).process(audio)
+    assert found.sentence == "lock the door"
+
+
 def test_the_nearest_sentence_is_never_picked(phrase, say):
     templates = ["lock the door", "start the music", "wait {count} minutes", "mute the sound now"]
     others = [
