@@ -30,7 +30,7 @@ FROZEN_LAYERS, RANK = 2, 24
 PROMPT_LENGTH = len(prompt("en"))
 # Of a token's target. The rest is what was said.
 CLEAN_SHARE = 0.7
-STATE_WEIGHT = 3.0
+STATE_WEIGHT = 1.0
 LANGUAGES = ("en", "es", "fr", "de", "it", "pt", "ja")
 # Latin letters, digits, kana and kanji.
 _WRITTEN = re.compile(r"[ 'a-zA-Z0-9\u00c0-\u0153\u3005\u3040-\u30ff\u4e00-\u9fff]+")
@@ -167,4 +167,4 @@ class JudgeEncoder(WhisperText):
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         trained = [p for p in self.parameters() if p.requires_grad]
-        return [torch.optim.AdamW(trained, 1e-4, (0.9, 0.98), 1e-6, 0, fused=True)]
+        return [torch.optim.AdamW(trained, 2e-5, (0.9, 0.98), 1e-6, 0, fused=True)]
