@@ -37,9 +37,9 @@ NEIGHBOUR_COST = 0.25
 BACKOFF = 1.5
 # Every phone lowers a score by about this, so a longer text gets it back.
 PHONE_CREDIT = 2
-# Phones that score this well, and lead each neighbour's by this much, need no text judge. On the
-# validation set it refused no candidate that scored so well.
-SURE_PER_PHONE, SURE_LEAD = -1.25, 3
+# Phones that score this well, and lead each neighbour's by this much, need no text judge: on the
+# validation set, its score turned down none such. A longer phrase's slack could hide a wrong word.
+SURE_PER_PHONE, SURE_LEAD, MOST_SURE_PHONES = -1.25, 3, 10
 
 
 def text_window(hit: Hit) -> range:
@@ -91,7 +91,8 @@ class Sound:
 
     def leaves_no_doubt(self, phrase: Phrase, score: float, configured: tuple[Phrase, ...]) -> bool:
         """Whether the phones alone decide. They never do against another command."""
-        if score < SURE_PER_PHONE * (_length(phrase) + 2) or commands_of(phrase):
+        least = SURE_PER_PHONE * (min(_length(phrase), MOST_SURE_PHONES) + 2)
+        if score < least or commands_of(phrase):
             return False
         most = self.fit(phrase) - SURE_LEAD
         return all(self.fit(rival.said) < most for rival in neighbours_of(phrase, configured))

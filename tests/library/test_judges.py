@@ -185,12 +185,13 @@ def test_backoff_spares_the_judges_in_babble_and_lets_a_phrase_through(talk, tak
 
 
 @pytest.mark.parametrize(
-    ("phrase", "is_judged"), [("purple banana", False), ("lock the gate", True)]
+    ("before", "phrase", "is_judged"),
+    [("", "banana", False), ("a big", "banana", True), ("", "lock the gate", True)],
 )
-def test_clear_phones_need_no_text_judge_unless_there_is_an_opposite(
-    phrase, is_judged, tmp_path, monkeypatch
+def test_clear_phones_need_the_text_judge_only_after_speech_or_with_an_opposite(
+    before, phrase, is_judged, tmp_path, monkeypatch
 ):
     calls, encode = [], Recogniser.encode
     monkeypatch.setattr(Recogniser, "encode", lambda *given: calls.append(1) or encode(*given))
-    assert fired(phrase, say(phrase, tmp_path)) == 1
+    assert fired(phrase, say(f"{before} {phrase}", tmp_path)) == 1
     assert bool(calls) == is_judged
