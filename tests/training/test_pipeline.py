@@ -32,7 +32,6 @@ from pww.tools.training.data.long_audio import hear_all  # noqa: E402
 from pww.tools.training.data.speech import cut_words, draw_out  # noqa: E402
 from pww.tools.training.data.stock import Supply  # noqa: E402
 from pww.tools.training.int8 import quantize  # noqa: E402
-from pww.tools.training.int8.whisper_export import export_judge  # noqa: E402
 from pww.tools.training.networks.features import engine_features, whisper_batch  # noqa: E402
 from pww.tools.training.networks.loss import phone_losses  # noqa: E402
 from pww.tools.training.networks.tcn import Tcn  # noqa: E402
@@ -226,7 +225,7 @@ def test_the_judge_can_be_resumed_from_its_files_and_exported_again(corpus, tmp_
         run("train", corpus, tmp_path / "a.pt", "--network=judge-encoder", "--steps=1", "--batch=2")
     except OSError:
         pytest.skip("needs Whisper's weights from Hugging Face")
-    export_judge(tmp_path / "a.pt", corpus, tmp_path / "judge", count=24)
+    run("quantize", "judge", corpus, tmp_path / "a.pt", tmp_path / "judge")
     loaded, judge = Corpus(corpus), Recogniser(tmp_path / "judge")
     alignment = next(iter(loaded.alignments.values()))
     samples = np.pad(cut_words(loaded, alignment, 3, 2).samples.astype(np.int16), 3200)

@@ -32,6 +32,7 @@ from pww.tools.training.networks.train import load_network
 from pww.tools.training.networks.whisper import FINE_LAYERS, WhisperPhones
 
 WINDOW_SAMPLES = 20_480
+WINDOWS = 120  # half to measure the judge's ranges, and half to check it
 MOST_TOKEN_ERROR = 0.25  # nats, the mean over the tokens that were said
 
 
@@ -70,7 +71,7 @@ def _write_verifier(network: WhisperPhones, peaks: Peaks, path: Path) -> None:
     graph.write(path, [graph.op("Reshape", logits, [1, -1, OUTPUTS])])
 
 
-def export_judge(checkpoint: Path, corpus: Path, out: Path, count: int = 120) -> float:
+def export_judge(checkpoint: Path, corpus: Path, out: Path) -> float:
     """Returns the mean error of a token's log probability. Above the mark, `out` is kept."""
     network = load_network(checkpoint, "judge", "judge-encoder")
     assert isinstance(network, WhisperText)
@@ -78,7 +79,7 @@ def export_judge(checkpoint: Path, corpus: Path, out: Path, count: int = 120) ->
     languages = {tuple(ids[token] for token in prompt(code)): code for code in LANGUAGES}
     torch.manual_seed(1)
     source = text_windows(Supply(corpus, 1), network.vocabulary, network.shares, 1)
-    windows = list(islice((w for w in source if w.tokens.shape[1] > PROMPT_LENGTH), count))
+    windows = list(islice((w for w in source if w.tokens.shape[1] > PROMPT_LENGTH), WINDOWS))
     peaks = input_peaks(network, lambda: [network(w.heard, w.tokens) for w in windows[::2]])
     out.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as name:
