@@ -11,6 +11,7 @@ PHONES = (
     "P", "R", "S", "SH", "T", "TH", "UH", "UW", "V", "W", "Y", "Z", "ZH",
 )  # fmt: skip
 VOWELS = frozenset(phone for phone in PHONES if phone[0] in "AEIOU")
+FAINT = frozenset({"HH"})  # Many accents drop it, and any noise hides it.
 BLANK = 0
 CLASSES = len(PHONES) + 1
 CLASS_OF = {phone: index + 1 for index, phone in enumerate(PHONES)}

@@ -12,7 +12,7 @@ from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, Recogniser, shared_re
 from pww.detect.rivals import TRANSCRIPT_MARGIN, Evidence, Rival, commands_of, neighbours_of
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
-from pww.engine import FRAME, ONE
+from pww.engine import EDGE_PHONES, FRAME, ONE
 from pww.engine.stream import EVIDENCE_RATIO, LENIENT_EVIDENCE_RATIO, Hit, Search
 from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
@@ -68,7 +68,7 @@ def surprisal(recogniser: Recogniser, phrase: Phrase) -> float:
     This is the internal language model that speech recognisers subtract for a new domain.
     """
     prior = max(text_scores(recogniser.prior(phrase.language), phrase, phrase.spellings)).log_prob
-    usual = USUAL_SURPRISAL_PER_PHONE * (_length(phrase) + 2)
+    usual = USUAL_SURPRISAL_PER_PHONE * (_length(phrase) + EDGE_PHONES)
     return max(-prior - usual, LEAST_SURPRISAL)
 
 
@@ -91,7 +91,7 @@ class Sound:
 
     def leaves_no_doubt(self, phrase: Phrase, score: float, configured: tuple[Phrase, ...]) -> bool:
         """Whether the phones alone decide. They never do against another command."""
-        least = SURE_PER_PHONE * (min(_length(phrase), MOST_SURE_PHONES) + 2)
+        least = SURE_PER_PHONE * (min(_length(phrase), MOST_SURE_PHONES) + EDGE_PHONES)
         if score < least or commands_of(phrase):
             return False
         most = self.fit(phrase) - SURE_LEAD

@@ -5,11 +5,21 @@ from typing import Any
 
 from pww.engine._native import ffi, lib
 
-__all__ = ["FRAME", "FRAMES_PER_SECOND", "LOGIT_STEP", "ONE", "ffi", "kernels", "lib"]
+__all__ = [
+    "EDGE_PHONES",
+    "FRAME",
+    "FRAMES_PER_SECOND",
+    "LOGIT_STEP",
+    "ONE",
+    "ffi",
+    "kernels",
+    "lib",
+]
 
 FRAME: int = lib.PWW_FRAME  # samples
 FRAMES_PER_SECOND: int = lib.PWW_SAMPLE_RATE // FRAME
 ONE: int = lib.PWW_ONE  # one bit, in the engine's fixed-point scores
+EDGE_PHONES: int = lib.PWW_EDGE_PHONES
 LOGIT_STEP = math.log(2) / ONE  # one of the engine's integer logits, in nats
 
 

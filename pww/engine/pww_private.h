@@ -47,7 +47,6 @@ void pww_frontend_run(pww_frontend *frontend, const pww_tables *tables, const in
 
 enum {
     PWW_CLASSES = 40, /* silence or blank, then CMUdict's phones */
-    PWW_CLASS_HH = 16,
     /* A row of logits: two heads over the classes, two word boundaries, and padding. */
     PWW_SPIKE_HEAD = 40,
     PWW_WORD_START = 80,
@@ -139,13 +138,17 @@ typedef struct {
     int32_t slot; /* of the current frame */
 } pww_segments;
 
-enum { PWW_BRISK_PHONE = 4 }; /* frames: few phrases are said faster, phone for phone */
+enum {
+    PWW_BRISK_PHONE = 4, /* frames: few phrases are said faster, phone for phone */
+    PWW_EDGE_PHONES = 2  /* a phrase's start and end cost about as much as this many */
+};
 
 /* One step of a pronunciation. A phrase lists its pronunciations one after another. */
 typedef struct {
-    uint8_t phone;   /* a class; 0 is a pause between words, which may be skipped */
-    uint8_t last;    /* of its pronunciation */
-    int16_t penalty; /* taken off that pronunciation's score */
+    uint8_t phone;    /* a class; 0 is a pause between words, which may be skipped */
+    uint8_t last;     /* of its pronunciation */
+    uint8_t is_faint; /* so its word needs no evidence of it */
+    int16_t penalty;  /* taken off that pronunciation's score */
 } pww_step;
 
 /* The best paths into one step, in rings like those of the segments. */

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, ffi, lib
 from pww.outputs import OUTPUTS
-from pww.phones import BLANK, CLASS_OF, Pronunciation
+from pww.phones import BLANK, CLASS_OF, FAINT, Pronunciation
 
 # Paths are followed this far below the candidates, so that a monitor can show a near miss.
 BEAM_MARGIN = 6
@@ -52,13 +52,13 @@ class Search:
     penalties: tuple[float, ...] = ()  # off each pronunciation's score, or none
     rivals: tuple[Pronunciation, ...] = ()  # Nothing is proposed where one of these fits better.
 
-    def steps(self) -> list[tuple[int, bool, int]]:
+    def steps(self) -> list[tuple[int, bool, bool, int]]:
         """Each `pww_step`."""
         own = zip(self.pronunciations, self.penalties or repeat(0), strict=False)
         return [
-            (CLASS_OF.get(phone, BLANK), index == len(pronunciation), round(penalty * ONE))
-            for pronunciation, penalty in (*own, *zip(self.rivals, repeat(RIVAL_PENALTY)))
-            for index, phone in enumerate(pronunciation, 1)
+            (CLASS_OF.get(phone, BLANK), at == len(phones), phone in FAINT, round(penalty * ONE))
+            for phones, penalty in (*own, *zip(self.rivals, repeat(RIVAL_PENALTY)))
+            for at, phone in enumerate(phones, 1)
         ]
 
     def native_fields(self) -> dict[str, int]:
@@ -152,8 +152,17 @@ class Stream:
         lib.pww_feed(self.engine, buffer, len(buffer) // FRAME)
         return self._detections()
 
-    def search(self, rows: NDArray[np.int16]) -> list[Hit]:
-        """The same for contiguous rows of logits."""
+    def search(self, rows: NDArray[np.int16], levels: NDArray[np.int16] | None = None) -> list[Hit]:
+        """The same for contiguous rows of logits, and each one's `pww_frame_level` if known."""
+        if levels is not None:
+            ring = np.frombuffer(ffi.buffer(self.engine.gate.level), np.int16)
+            step = len(ring) // 8  # The search reads what the rest of the ring holds.
+            hits = []
+            for at in range(0, len(rows), step):
+                ahead = levels[at : at + step]
+                ring.put(self.engine.frame + np.arange(len(ahead)), ahead, mode="wrap")
+                hits += self.search(rows[at : at + step])
+            return hits
         buffer = ffi.from_buffer("int16_t[]", rows)
         lib.pww_feed_logits(self.engine, buffer, len(buffer) // lib.PWW_LOGITS)
         return self._detections()

@@ -13,7 +13,6 @@ enum {
     LONGEST_WAIT = 10, /* frames that a peak waits for a path that may beat it */
     NORMAL_PHONE_FRAMES = 5,
     HURRIED_PHONE = 3, /* frames, for a few of a brisk phrase's phones */
-    EDGE_PHONES = 2,   /* a phrase's start and end cost about as much as this many */
     PHONE_VOTE = 5,
     /* Needed on top of a word's phones, so that a short one cannot pass by luck. */
     WORD_OVERHEAD = 4
@@ -46,12 +45,12 @@ PWW_INLINE void enter(pww_paths *paths, int slot, path p) {
 }
 
 /* The best path that leaves a step at the end of this frame. */
-PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, int phone,
+PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, pww_step step,
                       const pww_segments *segments) {
     const path none = {PWW_DEAD, 0, 0};
     if (!paths->live_frames) return none;
     int32_t best = 2 * PWW_DEAD * SLOTS;
-    int now = segments->slot;
+    int now = segments->slot, phone = step.phone;
 #pragma GCC unroll 1
     for (int s = 0; s < SLOTS; s++) { /* of equal paths the longest wins, wherever the ring is */
         int32_t score = paths->score[s] + segments->score[phone][s];
@@ -63,8 +62,7 @@ PWW_INLINE path leave(const pww_phrase *phrase, const pww_paths *paths, int phon
     /* Each phone has one vote, or the drawn-out end of a word could pass for a whole "up". */
     int share = 16 * PHONE_VOTE * segments->evident_frames[phone][slot] / (age + 1);
     int vote = share - phrase->search.evidence_ratio * PHONE_VOTE;
-    /* An "h" never votes against: many accents drop it, and any noise hides it. */
-    if (phone) p.evidence_balance += phone == PWW_CLASS_HH ? pww_max(vote, 0) : vote;
+    if (phone) p.evidence_balance += step.is_faint ? pww_max(vote, 0) : vote;
     return p;
 }
 
@@ -109,7 +107,7 @@ PWW_INLINE path viterbi_step(pww_phrase *phrase, const pww_segments *segments,
         pww_step step = phrase->search.steps[i];
         const path fresh = {pww_max(segments->word_start - step.penalty, PWW_DEAD), 0, 0};
         if (!phones) enter(phrase->paths + i, segments->slot, fresh);
-        path leaving = leave(phrase, phrase->paths + i, step.phone, segments);
+        path leaving = leave(phrase, phrase->paths + i, step, segments);
         if (!step.phone) arriving = end_word(phrase, arriving, !pauses);
         if (phones) enter(phrase->paths + i, next_slot, arriving);
         if (step.phone) phones++, arriving = leaving;
@@ -199,7 +197,7 @@ static int32_t frames_to_peak(const pww_phrase *phrase, const pww_segments *segm
         int phone = phrase->search.steps[i].phone;
         left -= phone != 0;
         if (!paths->live_frames || 1 + left * HURRIED_PHONE >= soonest) continue;
-        int32_t least = propose * (phones - left + EDGE_PHONES) / (phones + EDGE_PHONES);
+        int32_t least = propose * (phones - left + PWW_EDGE_PHONES) / (phones + PWW_EDGE_PHONES);
         for (int s = 0; s < SLOTS; s++) {
             if (paths->score[s] < least) continue;
             int age = pww_frames_since(segments, s) % SLOTS; /* 0 if it begins with the next */

@@ -10,9 +10,10 @@ import pytest
 import pww
 from pww.audio import read_audio
 from pww.audio.acoustics import reverberate, simulated_room, with_peak
-from pww.detect.judges import Judges, surprisal
+from pww.detect.judges import Judges, Sound, surprisal
 from pww.detect.recogniser import DEFAULT_JUDGE, Recogniser, shared_recogniser
 from pww.detect.rivals import commands_of
+from pww.detect.verifier import shared_verifier
 from pww.engine.stream import Stream
 from pww.model.thresholds import search_for, thresholds_of
 from pww.model.weights import load_model
@@ -195,3 +196,11 @@ def test_clear_phones_need_the_text_judge_only_after_speech_or_with_an_opposite(
     monkeypatch.setattr(Recogniser, "encode", lambda *given: calls.append(1) or encode(*given))
     assert fired(phrase, say(f"{before} {phrase}", tmp_path)) == 1
     assert bool(calls) == is_judged
+
+
+def test_a_long_phrase_gets_no_more_slack_before_the_text_judge_is_skipped(tmp_path):
+    phrase = pww.Phrase("purple banana umbrella")
+    samples = say(phrase.text, tmp_path)
+    rows = shared_verifier().logits(samples[: len(samples) // 640 * 640])
+    sound = Sound(load_model(), rows, len(rows) - 25)
+    assert [sound.leaves_no_doubt(phrase, score, ()) for score in (-14, -16)] == [True, False]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pww.engine import ONE
+from pww.engine import EDGE_PHONES, ONE
 from pww.model.calibration import Fit
 from pww.model.features import features_of
 from pww.model.sounds import PhoneStatistics
@@ -101,14 +101,14 @@ class ThresholdFitter:
         )
 
     def _limits(self, scores: list[Scores], fewest_missed: float) -> list[tuple[float, float]]:
-        """The loosest and strictest lines. A phrase's ends cost about as much as two phones."""
+        """The loosest and strictest lines."""
         true = np.array(
             [t.split(own)[0] for t, own in zip(self._trials.trials, scores, strict=True)]
         )
         # One that a search ruled out would be missed at any threshold, and says nothing of these.
-        per_phone = (true / (self._features[:, 1:2] + 2))[true > 0.85 * LOWEST_SCORE]
+        per_phone = (true / (self._features[:, 1:2] + EDGE_PHONES))[true > 0.85 * LOWEST_SCORE]
         slopes = np.quantile(per_phone, [fewest_missed, MOST_MISSED]).tolist()
-        return [(2 * slope, slope) for slope in slopes]
+        return [(EDGE_PHONES * slope, slope) for slope in slopes]
 
     def _fit(
         self,

@@ -32,7 +32,6 @@ Recogniser = Callable[[NDArray[np.int16]], Rows]
 ALLOWED_PER_HOUR = 2 / 5.4  # as in the benchmark
 CANDIDATES_PER_HOUR = 220
 MOST_IMPOSTORS = 200
-LEVELS_AHEAD = 32
 
 
 @dataclass(frozen=True)
@@ -224,12 +223,7 @@ def _candidates(model: Model, searches: list[Search], rows: Rows, levels: Rows) 
     """For each search, the best first."""
     found: list[list[Hit]] = [[] for _ in searches]
     stream = Stream(native_model(model), searches, judge=lambda hit: found[hit.phrase].append(hit))
-    # Logits bring no levels with them, so the gate is handed those a little ahead.
-    ring = np.frombuffer(ffi.buffer(stream.engine.gate.level), np.int16)
-    for at in range(0, len(rows), LEVELS_AHEAD):
-        ahead = levels[at : at + LEVELS_AHEAD]
-        ring[at % len(ring) :][: len(ahead)] = ahead
-        stream.search(rows[at : at + LEVELS_AHEAD])
+    stream.search(rows, levels)
     return [sorted(hits, key=lambda hit: -hit.score) for hits in found]
 
 
