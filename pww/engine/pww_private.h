@@ -139,8 +139,9 @@ typedef struct {
 } pww_segments;
 
 enum {
-    PWW_BRISK_PHONE = 4, /* frames: few phrases are said faster, phone for phone */
-    PWW_EDGE_PHONES = 2  /* a phrase's start and end cost about as much as this many */
+    PWW_NORMAL_PHONE = 5, /* frames: a phrase that is said on purpose is seldom faster */
+    PWW_BRISK_PHONE = 4,  /* frames: hardly any is faster */
+    PWW_EDGE_PHONES = 2   /* a phrase's start and end cost about as much as this many */
 };
 
 /* One step of a pronunciation. A phrase lists its pronunciations one after another. */

@@ -11,7 +11,6 @@ enum {
     SUPPRESSION_FRAMES = 12,
     START_SLACK = 6,
     LONGEST_WAIT = 10, /* frames that a peak waits for a path that may beat it */
-    NORMAL_PHONE_FRAMES = 5,
     HURRIED_PHONE = 3, /* frames, for a few of a brisk phrase's phones */
     PHONE_VOTE = 5,
     /* Needed on top of a word's phones, so that a short one cannot pass by luck. */
@@ -87,7 +86,7 @@ PWW_INLINE int is_plausible(const pww_phrase *phrase, path p, int phones, int pa
 
 /* A wake phrase is said on purpose, and so more slowly than look-alikes in running speech. */
 PWW_INLINE int32_t fast_speech_penalty(const pww_scoring *scoring, path p, int phones) {
-    return scoring->fast_speech_penalty * pww_max(NORMAL_PHONE_FRAMES * phones - p.frames, 0) /
+    return scoring->fast_speech_penalty * pww_max(PWW_NORMAL_PHONE * phones - p.frames, 0) /
            phones;
 }
 

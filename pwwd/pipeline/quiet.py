@@ -20,10 +20,10 @@ FAINTEST_POWER = 4.0
 
 
 def seconds_to_hear(phrases: Sequence[Phrase]) -> float:
-    """From the first sound of the shortest phrase to its detection."""
+    """From the first sound of the shortest phrase, at a normal pace, to its detection."""
     lengths = (len(spoken(phones)) for phrase in phrases for phones in phrase.pronunciations)
     model = load_model()
-    frames = lib.PWW_BRISK_PHONE * min(lengths, default=0)
+    frames = lib.PWW_NORMAL_PHONE * min(lengths, default=0)
     return min((frames + model.delay_frames + model.scoring.hold_frames) / FRAMES_PER_SECOND, 1.0)
 
 

@@ -44,6 +44,11 @@ class Track:
         self._pcm += frames.tobytes()
         self.end += len(frames)
 
+    def skip(self, frames: int) -> None:
+        """Adds silence, and forgets what came before it."""
+        self._pcm.clear()
+        self.end += frames
+
     def between(self, start: int, stop: int) -> Samples:
         kept = np.frombuffer(self._pcm, np.int16).reshape(-1, self._channels)
         first = self.end - len(kept)
@@ -160,8 +165,11 @@ class EchoCanceller:
         return played.mean(axis=1).astype(np.int16), before, before + LAGS / SAMPLE_RATE
 
     def _add_silence(self) -> None:
-        self._played.add(np.zeros((max(round(self._shortfall), 0), 2), np.int16))
-        self._shortfall = 0
+        frames, self._shortfall = max(round(self._shortfall), 0), 0
+        if self._played.end - self._last_sound > KEPT:
+            self._played.skip(frames)
+        else:
+            self._played.add(np.zeros((frames, 2), np.int16))
 
     def _align(self) -> None:
         self._measured = end = self._heard.end
