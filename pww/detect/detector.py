@@ -19,7 +19,7 @@ from pww.engine import FRAME, FRAMES_PER_SECOND, ONE, lib
 from pww.engine.stream import Hit, Search, Stream
 from pww.errors import AudioError, PhraseError
 from pww.model.native import native_model
-from pww.model.thresholds import caution, search_for
+from pww.model.thresholds import cautions, search_for
 from pww.model.weights import LONGEST_DELAY_FRAMES, load_model
 from pww.phones import PHONES
 from pww.text.phrase import DEFAULT_SENSITIVITY, MOST_PHRASES, Phrase
@@ -130,9 +130,7 @@ class Detector:
     @property
     def warnings(self) -> list[str]:
         """A sentence for each phrase that is likely to be misread, or to fire by mistake."""
-        cautions = (caution(phrase, self.verify, self._model) for phrase in self._phrases)
-        misreadings = (phrase.warning for phrase in self._phrases)
-        return [line for line in (*misreadings, *cautions) if line]
+        return cautions(self._phrases, self.verify, self._model)
 
     @property
     def is_deciding(self) -> bool:

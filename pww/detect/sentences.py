@@ -1,6 +1,7 @@
 """A phrase and then a sentence: audio in, what was understood out."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,9 @@ class SentenceDetector:
         silence_seconds: float = SILENCE_SECONDS,
     ) -> None:
         phrase = phrase if isinstance(phrase, Phrase) else Phrase(phrase)
-        if not all(0 < seconds <= LONGEST_WAIT for seconds in (wait_seconds, silence_seconds)):
-            raise PhraseError(f"wait_seconds and silence_seconds must be from 0 to {LONGEST_WAIT}")
+        for name, value in (("wait_seconds", wait_seconds), ("silence_seconds", silence_seconds)):
+            if not isinstance(value, Real) or not 0 < float(value) <= LONGEST_WAIT:
+                raise PhraseError(f"{name} must be over 0, and {LONGEST_WAIT} at most: {value!r}")
         self._grammar = Grammar(sentences, lists, phrase.language)
         self._detector = Detector(phrase, verify=verify)
         self._resampler = Resampler(sample_rate)
@@ -68,6 +70,11 @@ class SentenceDetector:
     def wake(self) -> Detection | None:
         """The phrase whose sentence is awaited, if any: the moment to lower the music."""
         return self._utterance.detection if self._utterance else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """As `Detector.warnings`, with those for the sentences."""
+        return self._detector.warnings + self._grammar.warnings
 
     def process(self, samples: Any) -> list[Understanding]:
         """Takes the next audio of the stream. How it is cut into chunks changes no result.

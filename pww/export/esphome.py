@@ -23,13 +23,12 @@ from pww.export.project import (
     DEFAULT_BOARD,
     Memory,
     Project,
-    cautions,
     distinct,
     engine_files,
     memory_use,
     search_bytes,
 )
-from pww.model.thresholds import search_for
+from pww.model.thresholds import cautions, search_for
 from pww.model.weights import Model, load_model
 from pww.resources import bundled
 from pww.text.phrase import Phrase
@@ -110,7 +109,7 @@ def make_esphome_project(
     return Project(
         dict(sorted(files.items())),
         Memory(memory.flash, ram, "ESPHome"),
-        cautions(phrases, model),
+        cautions(phrases, False, model),
         editable=(SATELLITE,),
         if_absent={SECRETS: _secrets()},
     )
@@ -165,7 +164,7 @@ def _entry(phrase: Phrase, model: Model) -> dict[str, Any]:
         "text": phrase.text,
         "phones": _given_phones(phrase),
         "language": phrase.language,
-        "warnings": cautions([phrase], model),
+        "warnings": cautions([phrase], False, model),
         "state_bytes": search_bytes(search),
         "steps": [list(map(int, step)) for step in search.steps()],
         "fields": {name: fields[name] for name in order},

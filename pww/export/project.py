@@ -8,7 +8,7 @@ from pww.engine import ffi
 from pww.engine.stream import Search
 from pww.errors import PhraseError
 from pww.export.c_source import model_headers, phrases_header, self_test_samples
-from pww.model.thresholds import caution, search_for
+from pww.model.thresholds import cautions, search_for
 from pww.model.weights import Model, load_model
 from pww.resources import ENGINE_SOURCES, bundled
 from pww.text.phrase import MOST_PHRASES, Phrase
@@ -77,7 +77,7 @@ def make_project(
     model, phrases = model or load_model(), distinct(phrases)
     searches = {phrase.text: search_for(phrase, False, model) for phrase in phrases}
 
-    memory, warnings = memory_use(model, searches.values()), cautions(phrases, model)
+    memory, warnings = memory_use(model, searches.values()), cautions(phrases, False, model)
     need = f"with these phrases the firmware needs {memory.total_ram / 1000:.0f} KB of RAM"
     cure = "export fewer, or give each one pronunciation with --phones"
     if memory.total_ram > MOST_RAM:
@@ -108,10 +108,6 @@ def distinct(phrases: Iterable[Phrase]) -> list[Phrase]:
     if len(by_text) > MOST_PHRASES:
         raise PhraseError(f"{len(by_text)} phrases are far more than a board holds: export fewer")
     return list(by_text.values())
-
-
-def cautions(phrases: Iterable[Phrase], model: Model) -> list[str]:
-    return [line for phrase in phrases if (line := caution(phrase, False, model))]
 
 
 def engine_files() -> dict[str, bytes]:

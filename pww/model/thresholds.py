@@ -1,5 +1,6 @@
 """From a sensitivity to the score that a phrase must reach, predicted from its phones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -141,13 +142,18 @@ def search_for(phrase: Phrase, verify: bool, model: Model) -> Search:
     )
 
 
-def caution(phrase: Phrase, verify: bool, model: Model | None = None) -> str | None:
-    if not thresholds_of(phrase, verify, model).is_risky:
-        return None
-    return (
-        f"{phrase.text!r} is short or sounds like everyday speech, so it gets a strict threshold, "
-        "and may still fire by mistake: add a word, or see `pwwd check`"
-    )
+def cautions(phrases: Iterable[Phrase], verify: bool, model: Model | None = None) -> list[str]:
+    """A sentence for each phrase that is likely to be misread, or to fire by mistake."""
+    lines = []
+    for phrase in phrases:
+        if phrase.warning:
+            lines.append(phrase.warning)
+        if thresholds_of(phrase, verify, model).is_risky:
+            lines.append(
+                f"{phrase.text!r} is short or sounds like everyday speech, so it gets a strict "
+                "threshold, and may still fire by mistake: add a word, or see `pwwd check`"
+            )
+    return lines
 
 
 def _in_range(score: float) -> float:

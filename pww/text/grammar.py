@@ -18,9 +18,10 @@ import hassil
 from hassil.parser import ParseError
 
 from pww.errors import PhraseError
-from pww.text.languages import DEFAULT_LANGUAGE, JAPANESE, language_code
-from pww.text.normalise import readings
+from pww.text.languages import DEFAULT_LANGUAGE, ENGLISH, JAPANESE, language_code
+from pww.text.normalise import readings, spell_minus
 from pww.text.number_forms import LARGEST_NUMBER, Part, number_forms
+from pww.text.pronunciation import misreading
 from pww.text.transcripts import numbers_in
 
 MOST_TEMPLATES = 1000
@@ -31,6 +32,9 @@ MOST_DEPTH = 20
 _MOST_READINGS = 16
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _NOT_LATIN = re.compile(r"[^\0-\u024f]")
+_NOT_JAPANESE = re.compile(r"[^\0-\u024f\u3005-\u30ff\u3400-\u9fff]")
+_IS = re.compile(r"\b(?:is|(what|where|who|when|how|it|that|there)['\u2019]s)\b", re.IGNORECASE)
+_TEMPLATE_SYNTAX = re.compile(r"\(.*\|.*\)|\[.+\]")
 
 type Lists = Mapping[str, Sequence[str] | range]
 
@@ -232,7 +236,9 @@ class Grammar:
     def __init__(
         self, templates: Sequence[str], lists: Lists | None = None, language: str = DEFAULT_LANGUAGE
     ) -> None:
-        self.templates = (templates,) if isinstance(templates, str) else tuple(templates)
+        if not isinstance(lists or {}, Mapping):
+            raise GrammarError("`lists` must map each list's name to its texts, or to a range")
+        self.templates = (templates,) if isinstance(templates, str) else tuple(templates or ())
         self.language = language_code(language)
         self._lists = dict(lists or {})
         self._choices: dict[tuple[str, ...], _Choices] = {}
@@ -251,6 +257,18 @@ class Grammar:
                 error.template = index
                 raise
 
+    @property
+    def warnings(self) -> list[str]:
+        """A line for the first text that is likely to be misread, in each way that one can be."""
+        values = [value for texts, _ in self._values.values() for value in texts]
+        accented = (text.strip() for texts in self._choices for text in texts if not text.isascii())
+        misread = (misreading(t, self.language) for t in accented if self.language != JAPANESE)
+        bracketed = (
+            f"a list's values are plain text, so {value!r} is read whole: list each wording"
+            for value in filter(_TEMPLATE_SYNTAX.search, values)
+        )
+        return [line for kind in (misread, bracketed) for line in islice(filter(None, kind), 1)]
+
     def start(self, phrase: str = "") -> Position:
         """Before the first letter. `phrase` may come first, and is no part of the sentence."""
         templates = _Fork(self._starts)
@@ -266,7 +284,7 @@ class Grammar:
 
     def parse(self, text: str) -> Sentence | None:
         """The sentence that `text` is, whatever its case, punctuation and way with numbers."""
-        position = self.start().after(text.encode())
+        position = self.start().after(spell_minus(text, self.language).encode())
         return position.sentence if position else None
 
     def mentions(self, text: str) -> bool:
@@ -358,6 +376,8 @@ class Grammar:
             raise GrammarError("it must hold some texts, or be a range")
         if len(values) + sum(len(texts) for texts, _ in self._values.values()) > MOST_VALUES:
             raise GrammarError(f"a phrase's lists may hold {MOST_VALUES} texts in all: use fewer")
+        if odd := [value for value in values if not isinstance(value, str | int | float)]:
+            raise GrammarError(f"a value must be text, not {odd[0]!r}")
         texts = tuple(map(str, values))
         for text in texts:
             if len(text) > MOST_CHARACTERS:
@@ -383,10 +403,10 @@ class Grammar:
     def _require_words(self, text: str) -> None:
         if not letters(text):
             raise GrammarError(f"{text!r} has nothing to say: write it in words")
-        if self.language != JAPANESE and _NOT_LATIN.search(letters(text).decode()):
-            raise GrammarError(
-                f"cannot hear {text!r}: write it in Latin letters, or set `language`"
-            )
+        is_japanese = self.language == JAPANESE
+        if (_NOT_JAPANESE if is_japanese else _NOT_LATIN).search(letters(text).decode()):
+            script = "kana, kanji or romaji" if is_japanese else "Latin letters"
+            raise GrammarError(f"cannot hear {text!r}: write it in {script}, or set `language`")
 
     def _count(self, steps: int) -> None:
         self._steps += steps
@@ -398,17 +418,19 @@ class Grammar:
 
 
 def _spellings(texts: tuple[str, ...], language: str) -> Iterator[tuple[str, str]]:
-    """Each text as it is read aloud, as it is written, and with its numbers in digits."""
+    """Each text as it is read aloud, as it is written, with digits, and as "it's" or "it is"."""
     for text in texts:
         for reading in islice(product(*readings(text, language)), _MOST_READINGS):
             if reading or not letters(text):
                 yield " ".join(reading), text
     for text in filter(letters, texts):
-        yield text, text
-        typed = text.split()
+        yield (written := spell_minus(text, language)), text
+        typed = written.split()
         for start, end, value in reversed(list(numbers_in(typed, language))):
             typed[start:end] = [str(value)]
         yield " ".join(typed), text
+        if language == ENGLISH:
+            yield _IS.sub(lambda found: f"{found[1]} is" if found[1] else "'s", written), text
 
 
 def _ways(step: _Step, said: _Said) -> Iterator[tuple[_Step, _Said]]:
@@ -424,6 +446,9 @@ def _ways(step: _Step, said: _Said) -> Iterator[tuple[_Step, _Said]]:
 def _slots_of(expression: hassil.Expression) -> set[str]:
     """In capitals, as a command's variables are. Raises if one could be filled twice."""
     if isinstance(expression, hassil.ListReference):
+        name = expression.list_name.strip()
+        if ".." in name and (name == expression.slot_name or not expression.get_inline_range()):
+            raise GrammarError(f"cannot read {{{name}}}: give the range a name under `lists`")
         if not re.fullmatch(r"\w+", slot := expression.slot_name.strip(), re.ASCII):
             raise GrammarError(f"a slot's name may hold only a-z, 0-9 and _, not {slot!r}")
         return {slot.upper()}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pww.text.languages import ENGLISH
-from pww.text.numbers import number_name, read_in_language, read_number, read_ordinal
+from pww.text.languages import ENGLISH, load_language
+from pww.text.numbers import minus, number_name, read_in_language, read_number, read_ordinal
 
 LARGEST_NUMBER = 1_000_000
 
@@ -63,6 +63,8 @@ def _readings(number: int, language: str) -> list[str]:
     if number == 1000 or 100 <= number < 200:  # "hundred and five", "tausend"
         ones = _readings(1, language)
         names = names + [name.removeprefix(one) for name in names[:2] for one in ones]
+    for region in load_language(language).number_regions.split():
+        names = names + read_in_language(digits, region)
     return names
 
 
@@ -117,7 +119,7 @@ def _second_pair(_: int, language: str) -> _Names:
 
 
 def _minus(_: int, language: str) -> _Names:
-    yield number_name(-2, language).removesuffix(number_name(2, language)), 0
+    yield minus(language), 0
     if language == ENGLISH:
         yield "negative", 0
 

@@ -43,6 +43,10 @@ def number_name(number: int, language: str = ENGLISH) -> str:
     return re.sub("|".join(_KANA_OF_NUMERAL), lambda found: _KANA_OF_NUMERAL[found[0]], name)
 
 
+def minus(language: str) -> str:
+    return number_name(-2, language).removesuffix(number_name(2, language)).strip()
+
+
 @cache
 def numbers_by_name(language: str) -> dict[str, int]:
     """Those up to 100, and the round ones below 10,000."""

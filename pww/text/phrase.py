@@ -75,7 +75,8 @@ class Phrase:
     @cached_property
     def warning(self) -> str | None:
         """One line for the user, if the text's letters suggest that it is being misread."""
-        return misreading(self.text, self.language) if self.phones is None else None
+        line = misreading(self.text, self.language) if self.phones is None else None
+        return line and f"{line}, or give --phones"
 
     def _sounds_like_its_text(self) -> bool:
         try:

@@ -53,7 +53,7 @@ def misreading(text: str, language: str) -> str | None:
         return (
             f"{LANGUAGES[language]} has no {_listed(letters)}, so {text!r} is read as "
             f"{' '.join(words(text, language))!r}: if that is wrong, "
-            f"{_other_languages(text) or 'choose its --language'}, or give --phones"
+            f"{_other_languages(text) or 'choose its --language'}"
         )
     if language == JAPANESE and (latin := list(filter(str.isascii, words(text, language)))):
         return (

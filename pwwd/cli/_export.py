@@ -66,6 +66,8 @@ def command(flags: Flags, folder: Path, esphome: bool, board: str | None, force:
         notes.append(f"kept your edited {name}{todo}; --force would undo that")
     if any(phrase.command for phrase in settings.phrases):
         notes.append(f"a board cannot run the config's commands: see {hooks}")
+    if any(phrase.sentences for phrase in settings.phrases):
+        notes.append("a board hears only the phrases, and none of the config's sentences")
     if "sdkconfig.defaults" in outcome.written and (folder / "sdkconfig").exists():
         notes.append("sdkconfig overrides the new sdkconfig.defaults: delete it to use them")
     for note in notes:

@@ -45,6 +45,8 @@ def command(flags: Flags, typed: tuple[str, ...]) -> None:
 def _check_sentences(phrase: PhraseSettings, grammar: Grammar) -> None:
     from pww.text.alike import sounding_alike
 
+    for warning in grammar.warnings:
+        click.echo(f"Advice: {warning}.")
     pairs = sounding_alike(grammar)
     click.echo("Sentences that may be confused:" if pairs else "Sentences: all are distinct.")
     for pair in pairs[:MOST_PAIRS]:

@@ -39,7 +39,7 @@ def command(
     RECORDINGS with the phrase once in each. No audio is kept.
     """
     from pww.enrol import enrol
-    from pww.model.thresholds import caution
+    from pww.model.thresholds import cautions
     from pwwd.config.edit import set_key_of_phrases
 
     path = flags.config_path
@@ -50,13 +50,15 @@ def command(
     )
     configured = settings.find(name) or PhraseSettings(name, language=settings.language)
     phrase = replace(configured, language=flags.language or configured.language).to_phrase()
+    if phrase.warning:
+        click.echo(phrase.warning, err=True)
     heard = list(_from_files(recordings) if recordings else _from_microphone(settings, name, takes))
     enrolment = enrol(name, heard, phrase.language)
     for take in enrolment.odd_takes:
         click.echo(f"Left out {take}: it sounds unlike the others.", err=True)
     phones = tuple(" ".join(pronunciation) for pronunciation in enrolment.pronunciations)
     click.echo("\n".join(phones))
-    if warning := caution(replace(phrase, phones=phones), settings.verify):
+    for warning in cautions([replace(phrase, phones=phones)], settings.verify):
         click.echo(warning, err=True)
     if not dry_run:
         set_key_of_phrases(path, "phones", {name: phones})

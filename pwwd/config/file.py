@@ -29,7 +29,6 @@ from pwwd.config.settings import (
     Range,
     SentenceSettings,
     Settings,
-    phrase_key,
 )
 from pwwd.errors import ConfigError
 
@@ -279,7 +278,8 @@ def _phrases(node: Node) -> tuple[PhraseSettings, ...]:
     found: dict[str, PhraseSettings] = {}
     for item in node.value:
         phrase = _phrase(item)
-        if found.setdefault(phrase_key(phrase.phrase), phrase) is not phrase:
+        # Not by `phrase_key`: a stored config may hold both Unicode forms of one text.
+        if found.setdefault(" ".join(phrase.phrase.casefold().split()), phrase) is not phrase:
             raise Mistake(item, f"duplicate phrase {phrase.phrase!r}: keep one")
     return tuple(found.values())
 

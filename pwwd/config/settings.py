@@ -1,5 +1,6 @@
 """Every setting, with its type, range and default. The fields are the config file's keys."""
 
+import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -110,11 +111,11 @@ class Settings:
 
     def find(self, phrase: str) -> PhraseSettings | None:
         """The settings of the phrase with these words, whatever their case and spacing."""
-        return self._by_key.get(phrase_key(phrase))
+        return self._by_key.get(phrase) or self._by_key.get(phrase_key(phrase))
 
     @cached_property
     def _by_key(self) -> dict[str, PhraseSettings]:
-        return {phrase_key(item.phrase): item for item in self.phrases}
+        return {key(item.phrase): item for key in (phrase_key, str) for item in self.phrases}
 
     def to_phrases(self) -> list[Phrase]:
         return [item.to_phrase() for item in self.phrases]
@@ -126,5 +127,5 @@ class Settings:
 
 
 def phrase_key(phrase: str) -> str:
-    """Equal for two spellings that differ only in case and spacing."""
-    return " ".join(phrase.casefold().split())
+    """Equal for two spellings that differ only in case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", phrase.casefold()).split())

@@ -16,7 +16,7 @@ from pwwd.daemon import status
 from pwwd.daemon.live import Listener
 from pwwd.errors import ConfigError, MicrophoneError
 from pwwd.pipeline.events import Event, Wake
-from pwwd.pipeline.sentence import grammars_of
+from pwwd.pipeline.sentence import sentence_warnings
 from pwwd.platform import clock
 from pwwd.platform.signals import Signals
 from pwwd.platform.systemd import Notifier
@@ -59,7 +59,8 @@ class Controls:
     def __enter__(self) -> Controls:
         self.server.__enter__()
         self._obey_pause()
-        for warning in self._listener.pipeline.detector.warnings:
+        pipeline = self._listener.pipeline
+        for warning in pipeline.detector.warnings + sentence_warnings(pipeline.settings):
             logger.warning(warning)
         return self
 
@@ -115,12 +116,11 @@ class Controls:
                 settings = self._flags.load()
                 detector = settings.detector()
                 detector.warm_up()
-                grammars_of(settings)
+                warnings = detector.warnings + sentence_warnings(settings)
                 microphone = self._new_microphone(settings)
             except (PwwError, OSError) as error:
                 logger.error("{}; the old settings stay", error)
                 raise ConfigError(f"{error}; the old settings stay") from None
-            warnings = detector.warnings
 
             def change() -> None:
                 self._listener.change(settings, detector, microphone)

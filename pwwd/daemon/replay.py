@@ -8,6 +8,7 @@ import click
 from pwwd.config import Flags
 from pwwd.pipeline.events import Event, Wake
 from pwwd.pipeline.pipeline import Pipeline
+from pwwd.pipeline.sentence import sentence_warnings
 from pwwd.platform.signals import until_stopped
 from pwwd.sinks.output import line_for
 from pwwd.sources.file import read_input
@@ -19,7 +20,7 @@ def replay(flags: Flags, name: str, *, as_json: bool) -> None:
         # A recording must not set off the config's commands.
         acts = flags.command is not None or any(phrase.command for phrase in flags.phrases)
         pipeline = Pipeline(settings, requests=acts, sentences=True)
-        for warning in pipeline.detector.warnings:
+        for warning in pipeline.detector.warnings + sentence_warnings(settings):
             click.echo(f"warning: {warning}", err=True)
         commands = None
         if acts:

@@ -35,6 +35,10 @@ def grammars_of(settings: Settings) -> dict[str, Grammar]:
     return grammars
 
 
+def sentence_warnings(settings: Settings) -> list[str]:
+    return [line for grammar in grammars_of(settings).values() for line in grammar.warnings]
+
+
 class SentenceFollower:
     """A `Follower`. With `records`, a sentence's command is given its audio too."""
 

@@ -64,6 +64,7 @@ class Job:
     """A command with its variables. A live one must start by `deadline`, on `clock.now`."""
 
     wake: Wake
+    name: str  # its phrase, or its sentence's template
     command: Command
     variables: dict[str, str]
     recording: Recording | None
@@ -114,7 +115,7 @@ class CommandSink:
                         f"PWWD_SLOT_{name.upper()}": text for name, text in result.slots.items()
                     }
                     said["PWWD_SENTENCE"] = result.sentence
-                    self._submit(wake, matched.command, said, event.recording)
+                    self._submit(wake, matched.command, said, event.recording, matched.say)
 
     def finish(self) -> None:
         """At the end of a file: wait for the commands, though not for one that stays open."""
@@ -154,6 +155,7 @@ class CommandSink:
         command: Command,
         variables: dict[str, str] | None = None,
         recording: Recording | None = None,
+        template: str = "",
     ) -> None:
         """Queue a command of the admitted wake. It gets `variables` beside the wake's own."""
         deadline = clock.now() + LATE_SECONDS if self.live else math.inf
@@ -165,12 +167,14 @@ class CommandSink:
                 wake.phrase.phrase,
                 len(recording.pcm) // size_of(1),
             )
-        job = Job(wake, command, variables, recording, self.live, deadline)
+        job = Job(
+            wake, template or wake.phrase.phrase, command, variables, recording, self.live, deadline
+        )
         try:
             # A long file waits here, so that it neither loses nor hoards its commands.
             self._waiting.put(job, block=not self.live)
         except queue.Full:
-            self._refuse(wake, NO_ROOM)
+            self._refuse(wake, NO_ROOM, job.name)
 
     def _start_in_order(self) -> None:
         tidied = -math.inf
@@ -203,7 +207,7 @@ class CommandSink:
         request = ExitStack()
 
         def on_end(status: int, errors: str) -> None:
-            self._report(job.wake, describe_status(status), errors, failed=status != 0)
+            self._report(job, describe_status(status), errors, failed=status != 0)
             request.close()
             job.ended.set()
             self._note_change()
@@ -231,9 +235,9 @@ class CommandSink:
                 on_end=on_end,
             )
         except KeeperDied as reason:
-            self._report(job.wake, f"outcome unknown: {reason}", "", failed=True)
+            self._report(job, f"outcome unknown: {reason}", "", failed=True)
         except (PwwError, NotStarted, OSError) as reason:
-            self._refuse(job.wake, reason)
+            self._refuse(job.wake, reason, job.name)
         finally:
             request.close()
             job.started.set()
@@ -243,14 +247,14 @@ class CommandSink:
                     self._running.remove(job)
                     self._note_change()
 
-    def _report(self, wake: Wake, outcome: str, errors: str, *, failed: bool) -> None:
+    def _report(self, job: Job, outcome: str, errors: str, *, failed: bool) -> None:
         said = f"{outcome}: {errors}" if errors else outcome
         level = "WARNING" if failed else "INFO"
-        logger.log(level, "the command for {!r} ended, {}", wake.phrase.phrase, said)
-        self._on_outcome(wake.detection, outcome)
+        logger.log(level, "the command for {!r} ended, {}", job.name, said)
+        self._on_outcome(job.wake.detection, outcome)
 
-    def _refuse(self, wake: Wake, reason: Exception | str) -> None:
-        logger.warning("not running the command for {!r}: {}", wake.phrase.phrase, reason)
+    def _refuse(self, wake: Wake, reason: Exception | str, name: str = "") -> None:
+        logger.warning("not running the command for {!r}: {}", name or wake.phrase.phrase, reason)
         self._on_outcome(wake.detection, f"not run: {reason}")
 
     def _has_room(self, job: Job) -> bool:

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
-from pww import Detector, SentenceDetector
+from pww import Detector, PhraseError, SentenceDetector
 from pww.audio import SAMPLE_RATE, read_audio
 from pww.cli import pww
 from pwwd.config.file import parse_settings
@@ -203,6 +203,25 @@ def test_live_both_commands_run_and_the_journal_keeps_only_the_template(room, st
     kept = b"".join(path.read_bytes() for path in home.glob(".local/state/pwwd/*.*"))
     assert b"(lock|unlock) the {thing}" in kept
     assert b"$(door)" not in kept + daemon.log.encode()
+
+
+def test_a_failed_command_is_named_and_not_hidden_by_the_other(room, start, phrase, say):
+    config = CONFIG.replace("echo wake", "sleep 3; echo").replace('echo "$PWWD_S', 'exit 3; "')
+    home = write_config(room.env, config).parents[2]
+    soundfile.write(home / "said.wav", joined(phrase, say("unlock the door"), hush(1)), SAMPLE_RATE)
+    daemon = start(room.env).logs("listening")
+    room.play(home / "said.wav")
+    daemon.logs("'(lock|unlock) the {thing}' ended, exit status 3")
+    daemon.logs("'smart mirror' ended, exit status 0").stop()
+    assert "exit status 3" in pwwd(room.env, "history").stdout
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"sentences": None}, {"lists": ["a"]}, {"wait_seconds": None}, {"wait_seconds": 0}]
+)
+def test_the_library_names_a_wrong_argument(wrong):
+    with pytest.raises(PhraseError, match=next(iter(wrong))):
+        SentenceDetector(PHRASE, **{"sentences": ["hello"]} | wrong)
 
 
 @pytest.mark.parametrize(

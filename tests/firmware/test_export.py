@@ -201,3 +201,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(out, arguments):
     assert done.returncode != 0
     assert len(done.stderr.splitlines()) == 1
     assert not out.exists()
+
+
+def test_a_phrase_in_another_languages_letters_is_warned_of():
+    assert "--language es" in make_project([Phrase("hola señor")]).warnings[0]

@@ -149,3 +149,14 @@ def test_enrolment_keeps_the_language_and_its_sounds(takes, tmp_path):
     (saved,) = YAML(typ="safe").load(config)["phrases"]
     assert saved["language"] == "es"
     assert " ".join(pww.Phrase("alexa", language="es").pronunciations[0]) in result.stdout
+
+
+def test_enrolment_finds_its_phrase_in_either_unicode_form_and_warns_of_its_letters(
+    clips, tmp_path
+):
+    config, said = tmp_path / "config.yaml", sorted((clips / "smart-mirror").iterdir())[:4]
+    config.write_text("phrases:\n  - {phrase: smart miro\u0301r, command: ls}\n")
+    result = pwwd(tmp_path, "enroll", "smart mir\xf3r", *said, "--config", config)
+    assert "use --language" in result.stderr
+    (phrase,) = YAML(typ="safe").load(config.read_text())["phrases"]
+    assert phrase.keys() == {"phrase", "command", "phones"}

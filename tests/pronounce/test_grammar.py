@@ -52,6 +52,7 @@ def test_a_sentence_is_given_as_the_config_writes_it_with_numbers_as_digits(said
         "turn on the desk light tomorrow",
         "volume to a",
         "volume to 101",
+        "volume to -5",
         "volume to zero",
         "volume to two hundred",
         "volume to three four",
@@ -108,6 +109,8 @@ def test_a_grammar_far_too_large_to_expand_is_walked():
         ("turn on <lamp>", "rules"),
         ("{count} to {count}", "{count:other}"),
         ("{count:a-b}", "slot's name"),
+        ("volume {1..10}", "a name under `lists`"),
+        ("volume {-5..5:n}", "a name under `lists`"),
         ("(a|b;c)", "cannot read"),
         ("?!", "nothing to say"),
         ("включи свет", "Latin"),
@@ -123,7 +126,9 @@ def test_a_bad_template_is_named_with_its_fault(template, complaint):
     assert (caught.value.template, caught.value.list_name) == (1, None)
 
 
-@pytest.mark.parametrize("values", [[], "abc", ["..."], ["a"] * 10_001, range(10**6 + 2), range(0)])
+@pytest.mark.parametrize(
+    "values", [[], "abc", ["..."], [{"in": "a"}], ["a"] * 10_001, range(10**6 + 2), range(0)]
+)
 def test_a_bad_list_is_named(values):
     with pytest.raises(GrammarError, match="the list 'x'") as caught:
         Grammar(["say {x}"], {"x": values})
@@ -166,3 +171,39 @@ def test_another_command_is_told_from_a_mishearing(heard, is_other):
 def test_another_spelling_of_a_name_is_no_difference_but_another_name_is():
     assert not differences("call Nyx", "call Nicks", "en")
     assert differences("call Nyx", "call Nick", "en") == [(["nyx"], ["nick"])]
+
+
+@pytest.mark.parametrize("values", [["-18", "18"], ["18", "\u221218"], range(-30, 31)])
+def test_a_number_keeps_its_sign(values):
+    grammar = Grammar(["set it to {t}"], {"t": values})
+    said = ("eighteen", "18", "minus eighteen", "minus 18", "-18")
+    found = [grammar.parse(f"set it to {each}").slots["t"] for each in said]
+    assert [value[:-2] != "" for value in found] == [False, False, True, True, True]
+    assert Grammar(["{t}"], {"t": ["-18"]}).parse("eighteen") is None
+    assert not differences("set it to -18", "set it to minus eighteen", "en")
+    assert changes_meaning(differences("set it to 18", "set it to -18", "en"), "en")
+
+
+@pytest.mark.parametrize(
+    ("language", "said", "number"),
+    [("fr", "septante-deux", 72), ("fr", "nonante", 90), ("pt", "dezasseis", 16)],
+)
+def test_another_regions_numbers_are_understood(language, said, number):
+    assert MILLION[language].parse(said).slots == {"n": str(number)}
+
+
+def test_text_that_would_be_misread_is_warned_of_or_refused():
+    assert not HOME.warnings
+    assert not Grammar(["öffne die Tür"], language="de").warnings
+    (line,) = Grammar(["öffne die Tür"]).warnings
+    assert "--language de" in line
+    (line,) = Grammar(["turn on {x}"], {"x": ["(desk|table) light"]}).warnings
+    assert "plain text" in line
+    with pytest.raises(GrammarError, match="kana, kanji or romaji"):
+        Grammar(["привет"], language="ja")
+
+
+def test_is_may_be_contracted_or_not():
+    grammar = Grammar(["what's the time", "where is my phone"])
+    assert grammar.parse("what is the time").text == "what's the time"
+    assert grammar.parse("where's my phone").text == "where is my phone"

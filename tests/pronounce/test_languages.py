@@ -132,3 +132,16 @@ def test_any_text_gives_phones_and_rivals_or_one_line(language, data):
 def test_a_sign_that_stands_alone_is_written_as_it_is_read(language):
     assert Phrase("°", language=language).spellings
     assert Phrase("20 °", language=language).spellings != Phrase("20", language=language).spellings
+
+
+@pytest.mark.parametrize(
+    ("language", "typed", "said"),
+    [
+        ("en", "set to -5", "set to minus five"),
+        ("en", "rooms 5-6", "rooms five six"),
+        ("es", "\u22125 grados", "menos cinco grados"),
+        ("fr", "1\u202f000 merci", "mille merci"),
+    ],
+)
+def test_a_numbers_sign_and_grouping_are_read(language, typed, said):
+    assert words(typed, language) == said.split()

@@ -14,6 +14,7 @@ from pwwd.config.settings import ClipSettings, Command, SentenceSettings, Settin
 from pwwd.pipeline.events import Audio, Event, Gap, Listening, Understood, Wake
 from pwwd.pipeline.raw_audio import History, size_of
 from pwwd.platform import paths
+from pwwd.platform.launch import describe_status
 from pwwd.sinks.journal.store import Clips, Entry, Setup, day_of, without_output, writing
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class _Pending:
 
     detection: Detection
     entry: Entry
+    has_failed: bool = False
 
 
 @dataclass
@@ -88,9 +90,15 @@ class Journal:
         self.settings = settings
 
     def command_ended(self, detection: Detection, outcome: str) -> None:
-        """Keeps "exit status 1", say, or why the command was not run. For any thread."""
+        """Keeps "exit status 1", say, or why the command was not run. For any thread.
+
+        A phrase and its sentence may each have a command. Then the first failure is kept.
+        """
         text = without_output(outcome)[:MOST_OUTCOME_CHARACTERS]
-        self._update(detection, outcome=text.encode(errors="replace").decode())
+        for pending in self._recent.copy():
+            if pending.detection is detection and not pending.has_failed:
+                pending.has_failed = text != describe_status(0)
+                self._update(detection, outcome=text.encode(errors="replace").decode())
 
     def sentence_matched(self, detection: Detection, sentence: SentenceSettings) -> None:
         """Keeps the template as the config writes it, and so none of the words that filled it."""
