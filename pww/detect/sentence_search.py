@@ -21,7 +21,8 @@ from pww.errors import PhraseError
 from pww.outputs import SPIKE_HEAD
 from pww.phones import BLANK, CLASS_OF, spoken
 from pww.text.alike import changes_meaning, differences, meaning
-from pww.text.grammar import Grammar, Position, Sentence
+from pww.text.automaton import Position, Sentence
+from pww.text.grammar import Grammar
 from pww.text.normalise import words
 from pww.text.pronunciation import pronounce
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from pww.errors import PhraseError
 from pww.phones import Pronunciation, phone_distance, spoken
-from pww.text.grammar import Grammar, Sentence
+from pww.text.automaton import Sentence
+from pww.text.grammar import Grammar
 from pww.text.languages import ENGLISH, load_language
 from pww.text.lexicon import in_dictionary
 from pww.text.normalise import words

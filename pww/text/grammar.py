@@ -1,23 +1,33 @@
-"""Sentence templates as an automaton over letters, which is walked and never expanded.
+"""From sentence templates to an automaton.
 
-hassil parses Home Assistant's syntax, and Thompson's construction joins the parts. Case, spaces and
-punctuation are left out, so "Work space" and "workspace" are one path, however they are tokenised.
+hassil parses Home Assistant's syntax, and Thompson's construction joins the parts.
 """
 
 import re
-import unicodedata
-from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache, partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import islice, product
-from typing import Any, NamedTuple
 
 import hassil
 from hassil.parser import ParseError
 
 from pww.errors import PhraseError
+from pww.text.automaton import (
+    Choices,
+    End,
+    Fork,
+    Number,
+    NumberPart,
+    Position,
+    Said,
+    Sentence,
+    Step,
+    Text,
+    Total,
+    letters,
+    ways_on,
+)
 from pww.text.languages import DEFAULT_LANGUAGE, ENGLISH, JAPANESE, language_code
 from pww.text.normalise import readings, spell_minus
 from pww.text.number_forms import LARGEST_NUMBER, Part, number_forms
@@ -46,190 +56,6 @@ class GrammarError(PhraseError):
     list_name: str | None = None
 
 
-@dataclass(frozen=True)
-class Sentence:
-    """One of a grammar's sentences.
-
-    Attributes:
-        text: The template as it was said, with values as their lists write them, and digits.
-        slots: The value of each list in it, as text, by name.
-        template: The template, as it was given.
-    """
-
-    text: str
-    slots: dict[str, str] = field(hash=False)
-    template: str
-
-
-def letters(text: str) -> bytes:
-    """What is compared. A space marks each run of digits, since "1 15" is not "11 5"."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return "".join(
-        f" {run}" if run.isdecimal() else run for run in re.findall(r"\d+|[^\W\d_]+", folded)
-    ).encode()
-
-
-class _Choices:
-    """The spellings that may stand at one place, each with its value. Sorted, they are a trie."""
-
-    def __init__(self, spellings: Callable[[], Iterable[tuple[str | bytes, Any]]]) -> None:
-        self._spellings = spellings
-
-    @cached_property
-    def values(self) -> dict[bytes, Any]:
-        spellings = reversed(list(self._spellings()))  # so that the first of equals counts
-        return {key if isinstance(key, bytes) else letters(key): value for key, value in spellings}
-
-    @cached_property
-    def _sorted(self) -> list[bytes]:
-        return sorted(self.values)
-
-    def go_on_from(self, typed: bytes) -> bool:
-        at = bisect_left(self._sorted, typed + b"\0")
-        return at < len(self._sorted) and self._sorted[at].startswith(typed)
-
-
-@dataclass(eq=False)
-class _Fork:
-    ways: list[_Step]  # in order of preference
-
-
-@dataclass(eq=False)
-class _Text:
-    """A word of the template, or with `slot`, a value of a list."""
-
-    texts: Sequence[str]
-    choices: _Choices
-    slot: str | None
-    next: _Step
-
-
-@dataclass(eq=False)
-class _Number:
-    """A range. `forms` are its ways in, which sum their parts and lead to a `_Total`."""
-
-    numbers: range
-    slot: str
-    forms: list[_Step]
-    next: _Step
-
-
-@dataclass(eq=False)
-class _Part:
-    choices: _Choices
-    next: _Step
-
-
-@dataclass(eq=False)
-class _Total:
-    of: _Number
-    sign: int
-    may_end: bool
-
-
-@dataclass(eq=False)
-class _End:
-    template: str
-
-
-type _Step = _Fork | _Text | _Number | _Part | _Total | _End
-
-
-class _Said(NamedTuple):
-    text: str = ""
-    slots: tuple[tuple[str, str], ...] = ()
-    number: int = 0  # the sum of the parts of one that is being said
-
-    def then(self, text: str, slot: str | None) -> _Said:
-        return _Said(self.text + text, (*self.slots, (slot, text)) if slot else self.slots)
-
-    def sentence(self, template: str) -> Sentence:
-        return Sentence(" ".join(self.text.split()), dict(self.slots), template)
-
-
-class Position:
-    """Everywhere in the grammar that one beginning of a text can lead, as in Pike's matcher.
-
-    `sentence` is what it says if the text ends here. Of two readings, the earlier template wins.
-    """
-
-    def __init__(self, in_digits: bool = False) -> None:
-        self.sentence: Sentence | None = None
-        self._in_digits = in_digits
-        self._paths: list[tuple[_Text | _Part, bytes, _Said]] = []
-        self._entered: set[tuple[_Step, int, bool]] = set()
-        self._after: dict[int, Position | None] = {}
-
-    @property
-    def can_go_on(self) -> bool:
-        return bool(self._paths)
-
-    def after(self, piece: bytes) -> Position | None:
-        """None if no sentence goes on with this piece of UTF-8, which may split a character."""
-        key = _letters_of_piece(piece)
-        if self._in_digits and piece[:1].isdigit():
-            key = key[1:]
-        position: Position | None = self
-        for byte in key:
-            if position is None:
-                break
-            if byte not in position._after:
-                position._after[byte] = position._step(bytes([byte]))
-            position = position._after[byte]
-        if position and position._in_digits and not piece[-1:].isdigit():
-            ended = Position()  # "2." and then "5" are not 25.
-            ended.sentence, ended._paths = position.sentence, position._paths
-            return ended
-        return position
-
-    def _step(self, byte: bytes) -> Position | None:
-        new = Position(byte.isdigit())
-        for step, before, said in self._paths:
-            typed = before + byte
-            if step.choices.go_on_from(typed):
-                new._paths.append((step, typed, said))
-            if (value := step.choices.values.get(typed)) is not None:
-                new._enter(step.next, _with(step, said, value))
-        return new if new._paths or new.sentence else None
-
-    def _enter(self, first: _Step, said: _Said) -> None:
-        """Follows each way on, as far as the next letters."""
-        stack = [(first, said, True)]
-        while stack:
-            step, said, may_end = stack.pop()
-            if (step, said.number, may_end) in self._entered:
-                continue
-            self._entered.add((step, said.number, may_end))
-            match step:
-                case _Fork(ways) | _Number(forms=ways):
-                    stack += [(way, said, may_end) for way in reversed(ways)]
-                case _Text() | _Part():
-                    if step.choices.go_on_from(b""):
-                        self._paths.append((step, b"", said))
-                    if (value := step.choices.values.get(b"")) is not None:
-                        stack.append((step.next, _with(step, said, value), may_end))
-                case _Total(of, sign) if sign * said.number in of.numbers:
-                    stack.append(
-                        (of.next, said.then(str(sign * said.number), of.slot), step.may_end)
-                    )
-                case _End(template) if may_end and said.text.strip() and not self.sentence:
-                    self.sentence = said.sentence(template)
-
-
-def _with(step: _Text | _Part, said: _Said, value: Any) -> _Said:
-    if isinstance(step, _Text):
-        return said.then(value, step.slot)
-    return said._replace(number=said.number + value)
-
-
-@lru_cache(8192)
-def _letters_of_piece(piece: bytes) -> bytes:
-    try:
-        return letters(piece.decode())
-    except UnicodeDecodeError:
-        return piece.lstrip()
-
-
 class Grammar:
     """`lists` holds texts or a range for each `{name}`. Raises `GrammarError`."""
 
@@ -241,11 +67,11 @@ class Grammar:
         self.templates = (templates,) if isinstance(templates, str) else tuple(templates or ())
         self.language = language_code(language)
         self._lists = dict(lists or {})
-        self._choices: dict[tuple[str, ...], _Choices] = {}
-        self._values: dict[str, tuple[tuple[str, ...], _Choices]] = {}
-        self._parts: dict[Part, _Choices] = {}
+        self._choices: dict[tuple[str, ...], Choices] = {}
+        self._values: dict[str, tuple[tuple[str, ...], Choices]] = {}
+        self._parts: dict[Part, Choices] = {}
         self._steps = 0
-        self._starts: list[_Step] = []
+        self._starts: list[Step] = []
         if not self.templates:
             raise GrammarError("there are no sentences: give a template, such as 'lights (on|off)'")
         for index, template in enumerate(self.templates):
@@ -271,10 +97,10 @@ class Grammar:
 
     def start(self, phrase: str = "") -> Position:
         """Before the first letter. `phrase` may come first, and is no part of the sentence."""
-        templates = _Fork(self._starts)
-        spellings = _Choices(lambda: ((way, "") for way, _ in _spellings((phrase,), self.language)))
+        templates = Fork(self._starts)
+        spellings = Choices(lambda: ((way, "") for way, _ in _spellings((phrase,), self.language)))
         position = Position()
-        position._enter(_Fork([templates, _Text((), spellings, None, templates)]), _Said())
+        position.enter(Fork([templates, Text((), spellings, None, templates)]), Said())
         return position
 
     def prepare(self) -> None:
@@ -295,18 +121,16 @@ class Grammar:
 
     def examples(self, index: int) -> Iterator[Sentence]:
         """The sentences of one template, those that depart least from its first choices first."""
-        queue: deque[Iterator[tuple[_Step, _Said]]] = deque(
-            [iter([(self._starts[index], _Said())])]
-        )
+        queue: deque[Iterator[tuple[Step, Said]]] = deque([iter([(self._starts[index], Said())])])
         while queue:
             for step, said in queue.popleft():
-                while not isinstance(step, _End):
-                    ways = _ways(step, said)
+                while not isinstance(step, End):
+                    ways = ways_on(step, said)
                     step, said = next(ways)
                     queue.append(ways)
                 yield said.sentence(step.template)
 
-    def _template(self, template: str) -> _Step:
+    def _template(self, template: str) -> Step:
         if not isinstance(template, str):
             raise GrammarError(f"a template must be text, not {template!r}")
         if len(template) > MOST_CHARACTERS:
@@ -321,21 +145,21 @@ class Grammar:
             cure = "put | and ; in brackets of their own"
             raise GrammarError(f"cannot read the template {template!r}: {cure}") from None
         _slots_of(expression)
-        return self._compile(expression, _End(template))
+        return self._compile(expression, End(template))
 
-    def _compile(self, expression: hassil.Expression, then: _Step) -> _Step:
+    def _compile(self, expression: hassil.Expression, then: Step) -> Step:
         self._count(1)
         match expression:
             case hassil.TextChunk(original_text=text):
-                return _Text((text,), self._spelt((text,)), None, then) if text else then
+                return Text((text,), self._spelt((text,)), None, then) if text else then
             case hassil.Alternative(items):
-                return _Fork([self._compile(item, then) for item in items])
+                return Fork([self._compile(item, then) for item in items])
             case hassil.Permutation(items):
 
                 @cache
-                def remaining(left: frozenset[int]) -> _Step:
+                def remaining(left: frozenset[int]) -> Step:
                     ways = [self._compile(items[at], remaining(left - {at})) for at in sorted(left)]
-                    return _Fork(ways) if ways else then
+                    return Fork(ways) if ways else then
 
                 self._count(2 ** len(items))
                 return remaining(frozenset(range(len(items))))
@@ -350,7 +174,7 @@ class Grammar:
                     "<rules> are not supported: write the words out, or use a {list}"
                 )
 
-    def _slot(self, reference: hassil.ListReference, then: _Step) -> _Step:
+    def _slot(self, reference: hassil.ListReference, then: Step) -> Step:
         name, slot = reference.list_name.strip(), reference.slot_name.strip()
         if inline := reference.get_inline_range():
             values: Sequence[str] | range = range(inline[0], inline[1] + 1, inline[2] or 1)
@@ -365,13 +189,13 @@ class Grammar:
                 return self._number(values, slot, then)
             if name not in self._values:
                 self._values[name] = self._list(values)
-            return _Text(*self._values[name], slot, then)
+            return Text(*self._values[name], slot, then)
         except GrammarError as cause:
             error = GrammarError(f"the list {name!r}: {cause}")
             error.list_name = name
             raise error from None
 
-    def _list(self, values: Sequence[str]) -> tuple[tuple[str, ...], _Choices]:
+    def _list(self, values: Sequence[str]) -> tuple[tuple[str, ...], Choices]:
         if isinstance(values, str) or not isinstance(values, Sequence) or not values:
             raise GrammarError("it must hold some texts, or be a range")
         if len(values) + sum(len(texts) for texts, _ in self._values.values()) > MOST_VALUES:
@@ -385,20 +209,20 @@ class Grammar:
             self._require_words(text)
         return texts, self._spelt(texts)
 
-    def _number(self, numbers: range, slot: str, then: _Step) -> _Step:
+    def _number(self, numbers: range, slot: str, then: Step) -> Step:
         if not numbers or max(abs(numbers[0]), abs(numbers[-1])) > LARGEST_NUMBER:
             raise GrammarError(f"it must hold numbers, none beyond {LARGEST_NUMBER} either way")
-        number = _Number(numbers, slot, [], then)
+        number = Number(numbers, slot, [], then)
         for form in number_forms(numbers, self.language):
-            step: _Step = _Total(number, form.sign, form.may_end)
+            step: Step = Total(number, form.sign, form.may_end)
             for part in reversed(form.parts):
-                step = _Part(self._parts.setdefault(part, _Choices(part)), step)
+                step = NumberPart(self._parts.setdefault(part, Choices(part)), step)
             self._count(len(form.parts))
             number.forms.append(step)
         return number
 
-    def _spelt(self, texts: tuple[str, ...]) -> _Choices:
-        return self._choices.setdefault(texts, _Choices(partial(_spellings, texts, self.language)))
+    def _spelt(self, texts: tuple[str, ...]) -> Choices:
+        return self._choices.setdefault(texts, Choices(partial(_spellings, texts, self.language)))
 
     def _require_words(self, text: str) -> None:
         if not letters(text):
@@ -431,16 +255,6 @@ def _spellings(texts: tuple[str, ...], language: str) -> Iterator[tuple[str, str
         yield " ".join(typed), text
         if language == ENGLISH:
             yield _IS.sub(lambda found: f"{found[1]} is" if found[1] else "'s", written), text
-
-
-def _ways(step: _Step, said: _Said) -> Iterator[tuple[_Step, _Said]]:
-    match step:
-        case _Fork(ways):
-            yield from ((way, said) for way in ways)
-        case _Text(texts, _, slot, then):
-            yield from ((then, said.then(text, slot)) for text in texts)
-        case _Number(numbers, slot, _, then):
-            yield from ((then, said.then(str(number), slot)) for number in numbers[:100])
 
 
 def _slots_of(expression: hassil.Expression) -> set[str]:
