@@ -22,8 +22,8 @@ WORD_BREAK = "."
 Pronunciation = tuple[str, ...]
 MOST_PRONUNCIATIONS = 16
 
-# Consonants that are easily heard for each other, as all vowels are.
-_KIN = ("P B", "T D", "K G", "F V TH DH", "S Z", "SH ZH CH JH", "M N NG", "L R W ER")
+# Sounds that are easily heard for each other, as all vowels are.
+_KIN = ("P B", "T D", "K G", "F V TH DH", "S Z", "SH ZH CH JH", "M N NG", "L R W ER", "Y IY")
 ALIKE = frozenset(
     (one, other) for group in (VOWELS, *map(str.split, _KIN)) for one in group for other in group
 )

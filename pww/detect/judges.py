@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from pww.audio.recent import RecentAudio
 from pww.detect.recogniser import LEAD_IN, TAIL, Decoding, Recogniser, shared_recogniser
-from pww.detect.rivals import TRANSCRIPT_MARGIN, Evidence, Rival, commands_of, neighbours_of
+from pww.detect.rivals import (
+    CONFIGURED_MARGIN,
+    TRANSCRIPT_MARGIN,
+    Evidence,
+    Rival,
+    commands_of,
+    neighbours_of,
+)
 from pww.detect.tokens import rarity
 from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, window_start
 from pww.engine import EDGE_PHONES, FRAME, ONE
@@ -18,6 +25,7 @@ from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
 from pww.phones import spoken
+from pww.text.context import ends_in_number, has_other_number, is_overruled
 from pww.text.languages import ENGLISH, load_language
 from pww.text.lexicon import COMMON, commonness
 from pww.text.normalise import words
@@ -40,6 +48,8 @@ PHONE_CREDIT = 2
 # Phones that score this well, and lead each neighbour's by this much, need no text judge: on the
 # validation set, its score turned down none such. A longer phrase's slack could hide a wrong word.
 SURE_PER_PHONE, SURE_LEAD, MOST_SURE_PHONES = -1.25, 3, 10
+# Enough for a word or two beside a phrase.
+CONTEXT_FRAMES, CONTEXT_TOKENS = 24, 6
 
 
 def text_window(hit: Hit) -> range:
@@ -124,6 +134,8 @@ class Contest:
         others = set(words(text)) - set(words(self.phrase.text))
         is_real = all(commonness(word) >= COMMON for word in others)
         other = other_than(self.phrase, text) if is_real else None
+        if other and has_other_number(self.phrase, text):
+            return [Rival(other, CONFIGURED_MARGIN, prior_share=0)]
         return [Rival(other, TRANSCRIPT_MARGIN, is_neighbour=True)] if other else []
 
     def _leads(self, rivals: list[Rival]) -> Iterator[tuple[Rival, float]]:
@@ -210,8 +222,18 @@ class Judges:
                 below = NEIGHBOUR_COST * (lead - rival.margin) + 1 / ONE
                 score = min(score, thresholds.default - below)
                 if score < search.threshold:
-                    break
-        return score
+                    return score
+        return None if self._is_overruled(candidate, phrase, audio, now) else score
+
+    def _is_overruled(self, candidate: Hit, phrase: Phrase, audio: RecentAudio, now: int) -> bool:
+        """By the words beside it, which `text_window` leaves out."""
+        follows_speech = candidate.penalty and commands_of(phrase)
+        if not (follows_speech or ends_in_number(phrase)):
+            return False
+        start = max(text_window(candidate).start - CONTEXT_FRAMES, now - LONGEST_WINDOW)
+        decoding = self._recogniser.encode(_cut(audio, start, now), phrase.language)
+        own = decoding.vocabulary.encode(phrase.spellings[0], phrase.language)
+        return is_overruled(phrase, decoding.likeliest_text(len(own) + CONTEXT_TOKENS))
 
 
 def _length(phrase: Phrase) -> int:

@@ -171,6 +171,7 @@ typedef struct {
     int32_t refractory_frames;
     int32_t least_frames_per_phone, most_frames_per_phone; /* over the whole phrase */
     int32_t evidence_ratio; /* in 16ths: how much of the first and last words must be evident */
+    int32_t awaits_pause;   /* a peak waits while speech goes on, for a judge to hear the rest */
 } pww_search;
 
 /* A search in progress. Set the first two fields, then call pww_phrase_reset. */

@@ -51,6 +51,7 @@ class Search:
     beam_margin: float = BEAM_MARGIN
     penalties: tuple[float, ...] = ()  # off each pronunciation's score, or none
     rivals: tuple[Pronunciation, ...] = ()  # Nothing is proposed where one of these fits better.
+    awaits_pause: bool = False
 
     def steps(self) -> list[tuple[int, bool, bool, int]]:
         """Each `pww_step`."""
@@ -73,6 +74,7 @@ class Search:
             "least_frames_per_phone": self.least_frames_per_phone,
             "most_frames_per_phone": self.most_frames_per_phone,
             "evidence_ratio": round(self.evidence_ratio * 16),
+            "awaits_pause": int(self.awaits_pause),
         }
 
 

@@ -11,6 +11,7 @@ enum {
     SUPPRESSION_FRAMES = 12,
     START_SLACK = 6,
     LONGEST_WAIT = 10, /* frames that a peak waits for a path that may beat it */
+    SHORTEST_PAUSE = 5, /* frames; a stop consonant's silence is shorter */
     HURRIED_PHONE = 3, /* frames, for a few of a brisk phrase's phones */
     PHONE_VOTE = 5,
     /* Needed on top of a word's phones, so that a short one cannot pass by luck. */
@@ -156,6 +157,9 @@ PWW_VECTORISED int pww_search_frame(pww_phrase *phrase, const pww_segments *segm
     }
     if (!phrase->has_peak || phrase->peak_age < scoring->hold_frames) return 0;
     if (phrase->peak_age < LONGEST_WAIT && may_improve(phrase, segments, now)) return 0;
+    if (phrase->search.awaits_pause && phrase->peak_age < PWW_LONGEST_HOLD &&
+        segments->silent_frames < SHORTEST_PAUSE)
+        return 0;
     phrase->has_peak = 0;
     return !pww_overlap(&phrase->peak, &phrase->rival) ||
            pww_rank_score(&phrase->peak) >= pww_rank_score(&phrase->rival);

@@ -12,6 +12,7 @@ from pww.engine.stream import (
 from pww.model.features import features_of
 from pww.model.weights import Model, load_model
 from pww.text import everyday
+from pww.text.context import ends_in_number
 from pww.text.languages import ENGLISH, load_language
 from pww.text.phrase import Phrase
 from pww.text.rivals import rival_sounds
@@ -139,6 +140,7 @@ def search_for(phrase: Phrase, verify: bool, model: Model) -> Search:
         evidence_ratio=LENIENT_EVIDENCE_RATIO if verify else EVIDENCE_RATIO,
         penalties=found.penalties,
         rivals=() if verify else rival_sounds(phrase),
+        awaits_pause=verify and ends_in_number(phrase),
     )
 
 

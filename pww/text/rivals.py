@@ -1,5 +1,6 @@
 """What else might have been said: texts that the search for a phrase's phones could take for it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, chain, islice, zip_longest
@@ -10,7 +11,7 @@ from pww.errors import PhraseError
 from pww.phones import ALIKE, CLASS_OF, CLASSES, WORD_BREAK, Pronunciation, phone_distance, spoken
 from pww.text.languages import ENGLISH, JAPANESE, load_language
 from pww.text.lexicon import COMMON, common_sounds, commonness
-from pww.text.normalise import words
+from pww.text.normalise import spell_minus, words
 from pww.text.numbers import number_name
 from pww.text.phrase import Phrase
 from pww.text.pronunciation import pronounce
@@ -27,7 +28,8 @@ _FUNCTION_WORD = 7
 _SHORTEST_STEM = 3
 # In edits a phone, how unlike a phrase speech may be and still pass the search for its phones.
 _SEARCH_REACH = 0.45
-_TOO_NEAR_TO_JUDGE = 0.5  # One sound swapped for a like one.
+# In edits, what the judges may let by: of another command, and of a near word.
+_COMMAND_REACH, _NEIGHBOUR_REACH = 0.5, 1
 # A word of this many phones or fewer can be imagined in noise, where only the rest was said.
 _SHORT_WORD, _PRONUNCIATIONS_OF_PARTS = 4, 2
 _MOST_RIVAL_STEPS = 60  # Each takes 200 bytes of a chip's RAM.
@@ -87,18 +89,23 @@ def other_than(phrase: Phrase, text: str) -> Phrase | None:
         return None
 
 
-def rivals_at_risk(phrase: Phrase, judged: bool) -> list[str]:
-    """Those of `rivals_of` that may fire it, with or without the judge of text, nearest first."""
-    own = [spoken(phones) for phones in phrase.pronunciations]
+def rivals_at_risk(phrase: Phrase, judged: bool, configured: Iterable[Phrase] = ()) -> list[str]:
+    """Of `rivals_of` and the `configured` phrases, those that may fire it, the nearest first."""
+    own, commands = [spoken(phones) for phones in phrase.pronunciations], _commands(phrase)
 
-    def distance(other: Pronunciation) -> float:
-        if judged:
-            return phone_distance(own[0], other) / _TOO_NEAR_TO_JUDGE
+    def distance(text: str, other: Pronunciation) -> float:
+        if judged and text in commands:
+            return phone_distance(own[0], other) / _COMMAND_REACH
+        if text in others or (judged and not phrase.phones):
+            return min(phone_distance(p, other, overhang=0.5) for p in own) / _NEIGHBOUR_REACH
         # The search finds a phrase anywhere inside longer speech.
         return min(phone_distance(p, other, overhang=0) / (_SEARCH_REACH * len(p)) for p in own)
 
-    sounds = {text: spoken(other.pronunciations[0]) for text, other in _rivals(phrase).items()}
-    distances = {text: distance(phones) for text, phones in sounds.items()}
+    others = {other.text: other for other in configured if other.text != phrase.text}
+    distances = {
+        text: distance(text, spoken(other.pronunciations[0]))
+        for text, other in (_rivals(phrase) | others).items()
+    }
     return sorted((text for text in distances if distances[text] <= 1), key=distances.__getitem__)
 
 
@@ -124,7 +131,13 @@ def _less_a_short_word(phones: Pronunciation) -> list[Pronunciation]:
 def _words_of(phrase: Phrase) -> _Words:
     if phrase.language == JAPANESE:
         return words(phrase.text, JAPANESE)
-    return written_words(phrase.text)
+    typed = written_words(spell_minus(phrase.text, phrase.language).replace("-", " "))
+    # "7:30" and "50%" hold numbers too.
+    return [
+        part
+        for word in typed
+        for part in (words(word, phrase.language) if re.search(r"\d\D", word) else [word])
+    ]
 
 
 def _rivals(phrase: Phrase) -> _Texts:

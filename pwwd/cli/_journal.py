@@ -69,7 +69,10 @@ def _to_judge(numbers: tuple[int, ...], phrase: str | None, client: str | None) 
         if numbers:
             entries = list(view.newest_first(numbers))
             if missing := set(numbers) - {entry.id for entry in entries}:
-                raise JournalError(f"there is no detection {min(missing)}: see `pwwd history`")
+                whose = " of that phrase or client" if phrase or client else ""
+                raise JournalError(
+                    f"there is no detection {min(missing)}{whose}: see `pwwd history`"
+                )
             return entries[::-1]
         if last := next(_not_spoken_verdicts(view.newest_first()), None):
             return [last]

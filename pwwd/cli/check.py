@@ -33,11 +33,11 @@ def command(flags: Flags, typed: tuple[str, ...]) -> None:
         configured = Flags(flags.config).load(need_phrases=False).find(text)
         flags = replace(flags, phrases=(configured or PhraseSettings(text),))
     settings = flags.load()
-    grammars = grammars_of(settings)
+    grammars, phrases = grammars_of(settings), settings.to_phrases()
     for each in settings.phrases:
         if not text:
             click.echo(f'== "{each.phrase}"')
-        _check_phrase(each.to_phrase(), settings.verify)
+        _check_phrase(each.to_phrase(), settings.verify, phrases)
         if each.sentences:
             _check_sentences(each, grammars[each.phrase])
 
@@ -57,7 +57,7 @@ def _check_sentences(phrase: PhraseSettings, grammar: Grammar) -> None:
         click.echo(f"  and {len(pairs) - MOST_PAIRS} more pairs")
 
 
-def _check_phrase(phrase: Phrase, verify: bool) -> None:
+def _check_phrase(phrase: Phrase, verify: bool, configured: list[Phrase]) -> None:
     from pww.model.thresholds import thresholds_of
     from pww.model.weights import load_model
     from pww.text.rivals import opposites_of, rivals_at_risk, rivals_of, soundalikes
@@ -65,7 +65,7 @@ def _check_phrase(phrase: Phrase, verify: bool) -> None:
     thresholds = thresholds_of(phrase, verify)
     rate = thresholds.false_accepts_per_hour(phrase.sensitivity)
     judged = verify and load_model().calibration.text is not None
-    risks = rivals_at_risk(phrase, judged)
+    risks = rivals_at_risk(phrase, judged, configured)
 
     click.echo("Pronunciations:")
     for phones in phrase.pronunciations:
@@ -96,6 +96,8 @@ def _advice(phrase: Phrase, is_everyday: bool, opposites: list[str], judged: boo
     if opposites:
         cure = "choose words that differ more" if judged else "turn `verify` on"
         advice.append(f"Saying {opposites[0]!r} may fire it: {cure}, or at least listen for both.")
+    if not phrase.spellings:
+        advice.append("Its opposite may fire it: name it by its words, so that pwwd can tell.")
     if len(spoken(phrase.pronunciations[0])) < COMFORTABLE_PHONES:
         advice.append(
             "It is short, so it is easily missed or mistaken: put a word such as 'hey' first."

@@ -160,3 +160,10 @@ def test_enrolment_finds_its_phrase_in_either_unicode_form_and_warns_of_its_lett
     assert "use --language" in result.stderr
     (phrase,) = YAML(typ="safe").load(config.read_text())["phrases"]
     assert phrase.keys() == {"phrase", "command", "phones"}
+
+
+def test_check_admits_what_it_cannot_tell_apart(tmp_path):
+    assert "good phrase" not in check(tmp_path, "front", "--phones", "L AA K DH AH D AO R")
+    assert "hey julian" in check(tmp_path, "hey julia").partition("May be fired by")[2]
+    (tmp_path / "config.yaml").write_text("phrases: [hey zorblax, hey zorblak]")
+    assert "May be fired by: hey zorblak" in check(tmp_path)

@@ -49,6 +49,20 @@ def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, othe
 
 
 @pytest.mark.parametrize(
+    ("phrase", "meant", "other"),
+    [
+        ("set volume to twenty", "set volume to twenty please", "set volume to twenty five"),
+        ("five minute timer", "a five minute timer", "forty five minute timer"),
+        ("alarm at 7:30", "alarm at seven thirty", "alarm at seven thirteen"),
+        ("open the garage", "please open the garage", "don't open the garage"),
+        ("mute-the-sound", "mute the sound", "unmute the sound"),
+    ],
+)
+def test_a_longer_number_or_a_negation_makes_it_another_command(tmp_path, phrase, meant, other):
+    assert [fired(phrase, say(text, tmp_path)) for text in (meant, other)] == [1, 0]
+
+
+@pytest.mark.parametrize(
     "pair", [("lock the gate", "unlock the gate"), ("kitchen lights on", "kitchen lights off")]
 )
 def test_the_engine_alone_tells_a_phrase_from_its_opposite(tmp_path, pair):

@@ -50,6 +50,8 @@ def test_a_label_has_no_spellings_and_no_rivals():
         ("en", "enable wifi", "disable wifi"),
         ("en", "dock the robot", "undock the robot"),
         ("en", "channel sixteen", "channel sixty"),
+        ("en", "fan-on", "fan off"),
+        ("en", "brightness 60%", "brightness sixteen percent"),
         ("en", "channel 40", "channel 14"),
         ("es", "abre la puerta", "cierra la puerta"),
         ("es", "activa la alarma", "desactiva la alarma"),

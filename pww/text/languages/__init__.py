@@ -24,6 +24,7 @@ class Language:
     opposites: str
     prefixes: str = ""
     articles: str = ""
+    negations: str = ""
     letters: str = ""
     letter_names: str = ""
     signs: dict[str, str] = field(default_factory=dict)
