@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from functools import cache, lru_cache
 from itertools import accumulate, chain, islice, zip_longest
 
@@ -101,9 +102,11 @@ def rivals_at_risk(phrase: Phrase, judged: bool, configured: Iterable[Phrase] = 
         # The search finds a phrase anywhere inside longer speech.
         return min(phone_distance(p, other, overhang=0) / (_SEARCH_REACH * len(p)) for p in own)
 
-    others = {other.text: other for other in configured if other.text != phrase.text}
+    by_sound = {spoken(each.pronunciations[0]): each for each in configured if each != phrase}
+    nearest = get_close_matches(own[0], by_sound, _MOST_OF_A_KIND, cutoff=0.7)
+    others = {by_sound[phones].text: by_sound[phones] for phones in map(tuple, nearest)}
     distances = {
-        text: distance(text, spoken(other.pronunciations[0]))
+        text: min(distance(text, spoken(phones)) for phones in other.pronunciations)
         for text, other in (_rivals(phrase) | others).items()
     }
     return sorted((text for text in distances if distances[text] <= 1), key=distances.__getitem__)
