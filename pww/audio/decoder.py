@@ -1,6 +1,7 @@
 """One decoder, FFmpeg's, for files and for pipes."""
 
 import re
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from io import BytesIO
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from av import AudioCodecContext, AudioFrame, Packet
     from av.container import InputContainer
 
+MOST_HEADER_BYTES = 512  # between two packets
+LONGEST_JUMP = 0.05  # seconds
 BLOCK_VALUES = 1 << 17
 LOOK_AHEAD_SECONDS = 5.0
 OPTIONS = {
@@ -170,7 +173,30 @@ def _packets(recording: Recording) -> Iterator[tuple[AudioCodecContext, Packet[A
     with av.open(recording, "r", container_options=OPTIONS) as container:
         index, decoder = _decoder(container)
         if not recording.on_trial or container.probe_score >= LEAST_PROBE_SCORE:
-            yield from ((decoder, packet) for packet in container.demux(index))
+            yield from ((decoder, packet) for packet in _without_holes(container, index))
+
+
+def _without_holes(container: InputContainer, index: int) -> Iterator[Packet[Any]]:
+    """FFmpeg passes over damage in FLAC, Ogg and WebM, and leaves only a jump in time."""
+    import av
+
+    kind = container.format.name.partition(",")[0]
+    due, place, used = None, 0, 0  # The next timestamp; the latest page, and its audio's bytes.
+    skipped = deque([0], maxlen=2)  # Ogg's time jumps a page after its bytes do.
+    may_skip = kind in ("ogg", "matroska") and len(container.streams) == 1
+    for packet in container.demux(index):
+        if packet.pos and packet.pos != place:
+            skipped.append(packet.pos - place - used if place else 0)
+            place, used = packet.pos, 0
+        used += packet.size
+        if packet.duration and packet.pts is not None:
+            # A recorder may have paused, but then no bytes were skipped.
+            is_cut = may_skip and max(skipped) > MOST_HEADER_BYTES
+            jump = 0 if due is None else (packet.pts - due) * packet.time_base
+            if jump > LONGEST_JUMP and (kind == "flac" or is_cut):
+                raise av.InvalidDataError(0, "a hole")
+            due = packet.pts + packet.duration
+        yield packet
 
 
 def _decoder(container: InputContainer) -> tuple[int, AudioCodecContext]:

@@ -233,6 +233,27 @@ def test_damage_is_an_error_and_not_a_shorter_sound(read):
         read(m4a)
 
 
+@pytest.mark.parametrize("kind", [("flac", "flac"), ("ogg", "libopus"), ("webm", "libopus")])
+def test_a_hole_is_an_error_too(read, kind):
+    data = bytearray(encoded(*kind, sound=np.tile(TONE, 8)))
+    data[len(data) // 4 : len(data) // 4 + 4096] = bytes(4096)
+    with pytest.raises(pww.AudioError, match=r"damaged after \d"):
+        read(data)
+
+
+@pytest.mark.parametrize("container", ["ogg", "webm"])
+def test_a_recorders_pause_is_no_hole(read, container):
+    file = io.BytesIO()
+    with av.open(file, "w", container) as output:
+        stream = output.add_stream("libopus", 16_000, layout="mono")
+        for start in (0, 20 * 16_000):
+            frame = av.AudioFrame.from_ndarray(TONE[None].astype("f4"), "fltp", "mono")
+            frame.sample_rate, frame.pts = 16_000, start
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    assert len(read(file.getvalue())) == pytest.approx(2 * len(TONE), rel=0.02)
+
+
 @pytest.mark.parametrize("content", [None, b"", b"not audio" * 99, b"RIFF\xff\xff\xff\xffWAVEfmt "])
 def test_a_broken_file_gets_one_line_and_no_other_output(tmp_path, capfd, content):
     if content is not None:
