@@ -6,8 +6,6 @@ The connection then stays open for the lines of a feed, or for as long as comman
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from pwwd.platform import paths
@@ -21,13 +19,3 @@ def own_socket() -> Path:
 
 def all_sockets() -> list[Path]:
     return sorted(paths.runtime_folder().glob("*.sock"))
-
-
-@contextmanager
-def short_address(path: Path) -> Iterator[str]:
-    """A name for `path` that fits the 108 bytes of a socket's address, however deep it lies."""
-    folder = os.open(path.parent, os.O_PATH)
-    try:
-        yield f"/proc/self/fd/{folder}/{path.name}"
-    finally:
-        os.close(folder)

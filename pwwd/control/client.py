@@ -13,8 +13,9 @@ from typing import Any
 
 import click
 
-from pwwd.control import VERSION, all_sockets, own_socket, short_address
+from pwwd.control import VERSION, all_sockets, own_socket
 from pwwd.errors import ControlError
+from pwwd.platform.paths import short_address
 
 ANSWER_SECONDS = 20
 

@@ -14,7 +14,11 @@ VERSION = 1
 def begin(seconds: float | None) -> None:
     pause: dict[str, object] = {"version": VERSION}
     if seconds is not None:
-        pause |= {"boot": _boot(), "uptime": clock.now() + seconds, "date": time.time() + seconds}
+        pause |= {
+            "boot": clock.boot_id(),
+            "uptime": clock.now() + seconds,
+            "date": time.time() + seconds,
+        }
     data = json.dumps(pause).encode()
     in_memory, on_disk = _files()
     paths.write_atomically(in_memory, data)
@@ -51,7 +55,7 @@ def _deadline() -> float:
             pause = json.loads(path.read_bytes())
             if "date" not in pause:
                 return math.inf
-            if pause["boot"] == _boot():
+            if pause["boot"] == clock.boot_id():
                 return float(pause["uptime"])
             return clock.now() + float(pause["date"]) - time.time()
         except OSError:
@@ -63,7 +67,3 @@ def _deadline() -> float:
 
 def _files() -> list[Path]:
     return [folder / "pause.json" for folder in (paths.runtime_folder(), paths.state_folder())]
-
-
-def _boot() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

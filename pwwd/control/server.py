@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from pww.errors import PwwError
-from pwwd.control import VERSION, own_socket, short_address
+from pwwd.control import VERSION, own_socket
+from pwwd.platform.paths import short_address
 
 MOST_CLIENTS = 64
 LONGEST_REQUEST = 4096
