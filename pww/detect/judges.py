@@ -25,7 +25,7 @@ from pww.model.calibration import TextScore, verified_score
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
 from pww.phones import spoken
-from pww.text.context import ends_in_number, has_other_number, is_overruled
+from pww.text.context import ends_in_number, has_other_number, is_command, is_overruled, prepare
 from pww.text.languages import ENGLISH, load_language
 from pww.text.lexicon import COMMON, commonness
 from pww.text.normalise import words
@@ -166,6 +166,8 @@ class Judges:
         self._verifier.load()
         if self._text:
             self._recogniser.load()
+            for phrase in phrases:
+                prepare(phrase)
             for phrase in phrases[:1]:  # The first reads the word lists.
                 neighbours_of(phrase, phrases)
                 if phrase.spellings:
@@ -184,6 +186,21 @@ class Judges:
 
         `now` is in frames, and `backoff` is the engine's.
         """
+        score = self._own_score(candidate, search, phrases, audio, now, backoff)
+        if score is None or score < search.threshold or not self._text:
+            return score
+        phrase = phrases[candidate.phrase]
+        return None if self._is_overruled(candidate, phrase, audio, now) else score
+
+    def _own_score(
+        self,
+        candidate: Hit,
+        search: Search,
+        phrases: tuple[Phrase, ...],
+        audio: RecentAudio,
+        now: int,
+        backoff: float,
+    ) -> float | None:
         phrase, calibration = phrases[candidate.phrase], self._model.calibration
         thresholds = thresholds_of(phrase, True, self._model)
         in_doubt = thresholds.in_doubt
@@ -222,12 +239,12 @@ class Judges:
                 below = NEIGHBOUR_COST * (lead - rival.margin) + 1 / ONE
                 score = min(score, thresholds.default - below)
                 if score < search.threshold:
-                    return score
-        return None if self._is_overruled(candidate, phrase, audio, now) else score
+                    break
+        return score
 
     def _is_overruled(self, candidate: Hit, phrase: Phrase, audio: RecentAudio, now: int) -> bool:
         """By the words beside it, which `text_window` leaves out."""
-        follows_speech = candidate.penalty and commands_of(phrase)
+        follows_speech = candidate.penalty and is_command(phrase)
         if not (follows_speech or ends_in_number(phrase)):
             return False
         start = max(text_window(candidate).start - CONTEXT_FRAMES, now - LONGEST_WINDOW)

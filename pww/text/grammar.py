@@ -29,8 +29,9 @@ from pww.text.automaton import (
     ways_on,
 )
 from pww.text.languages import DEFAULT_LANGUAGE, ENGLISH, JAPANESE, language_code
-from pww.text.normalise import readings, spell_minus
+from pww.text.normalise import readings, tidy_numbers
 from pww.text.number_forms import LARGEST_NUMBER, Part, number_forms
+from pww.text.numbers import minus
 from pww.text.pronunciation import misreading
 from pww.text.transcripts import numbers_in
 
@@ -110,7 +111,7 @@ class Grammar:
 
     def parse(self, text: str) -> Sentence | None:
         """The sentence that `text` is, whatever its case, punctuation and way with numbers."""
-        position = self.start().after(spell_minus(text, self.language).encode())
+        position = self.start().after(tidy_numbers(text, self.language).encode())
         return position.sentence if position else None
 
     def mentions(self, text: str) -> bool:
@@ -140,12 +141,17 @@ class Grammar:
         _check_brackets(template)
         self._require_words(template)
         try:
-            expression = hassil.parse_sentence(template).expression
+            expression = hassil.parse_sentence(self._with_clear_signs(template)).expression
         except ParseError, AssertionError:
             cure = "put | and ; in brackets of their own"
             raise GrammarError(f"cannot read the template {template!r}: {cure}") from None
         _slots_of(expression)
         return self._compile(expression, End(template))
+
+    def _with_clear_signs(self, template: str) -> str:
+        """Read by its parts, "(a|b)-2" would have a sign, and "-{n}" none."""
+        template = re.sub(r"(?<=[])}])-(?=\d)", " ", template)
+        return re.sub(r"(?<!\S)-(?=\{)", lambda _: f"{minus(self.language)} ", template)
 
     def _compile(self, expression: hassil.Expression, then: Step) -> Step:
         self._count(1)
@@ -248,7 +254,7 @@ def _spellings(texts: tuple[str, ...], language: str) -> Iterator[tuple[str, str
             if reading or not letters(text):
                 yield " ".join(reading), text
     for text in filter(letters, texts):
-        yield (written := spell_minus(text, language)), text
+        yield (written := tidy_numbers(text, language)), text
         typed = written.split()
         for start, end, value in reversed(list(numbers_in(typed, language))):
             typed[start:end] = [str(value)]

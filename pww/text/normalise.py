@@ -43,7 +43,7 @@ _TOKEN = re.compile(
 _OTHER_TOKEN = re.compile(
     rf"""
       (?P<word> [{KANA}]+ | (?: (?![{KANA}]){_LETTER} )+ (?: '{_LETTER}+ )* )
-    | (?P<digits> [1-9][0-9]{{0,2}} (?: [., ][0-9]{{3}} (?![0-9]) )+ | [0-9]+ )
+    | (?P<digits> [1-9][0-9]{{0,2}} (?: [.,][0-9]{{3}} (?![0-9]) )+ | [0-9]+ )
       (?: [.,](?P<fraction> [0-9]+ ) | (?P<ordinal> \.?[oa] | e | er | è?re | [eè]me ) \b )?
     | (?P<sign> [&+@%=$£€] )
     """,
@@ -54,7 +54,11 @@ _LONG_VOWELS = str.maketrans(
     dict(zip("āīūēōâîûêô", ["aa", "ii", "uu", "ee", "ou"] * 2, strict=True))
 )
 _JAPANESE = f"{KANA}ァ-ヶ"
-_MINUS = re.compile(r"(?<![\w.,%°-])[-\u2212\u2013](?=\d)")  # not as in "5-10" or "covid-19"
+# Not as in "5-10" or "covid-19". Japanese has no space before it.
+_MINUS = re.compile(r"(?<![0-9A-Za-z\xc0-\u024f.,%°-])[-\u2212\u2013\uff0d](?=[$£€.]?\d)")
+_BARE_POINT = re.compile(r"(?<!\S)(?=\.\d)")
+# A plain space may as well part two numbers, as in "lamp 2 100%".
+_GROUP_SPACE = re.compile(r"(?<=\d)(?:[\xa0\u2009\u202f](?=\d{3}\b)| (?=000\b))")
 
 
 def words(text: str, language: str = ENGLISH) -> list[str]:
@@ -67,13 +71,14 @@ def readings(text: str, language: str = ENGLISH) -> Iterator[list[str]]:
 
     They are in lower case, with only the language's own accents. Japanese is in hiragana.
     """
-    text = spell_minus(unicodedata.normalize("NFC", text), language)
+    text = tidy_numbers(unicodedata.normalize("NFC", text), language)
     return _read_english(text) if language == ENGLISH else _read_other(text, language)
 
 
-def spell_minus(text: str, language: str) -> str:
-    """A number's sign as a word, or it would be dropped as a hyphen is."""
-    return _MINUS.sub(lambda _: f" {numbers.minus(language)} ", text)
+def tidy_numbers(text: str, language: str) -> str:
+    """Each in one piece, with its sign as a word, or that would be dropped as a hyphen is."""
+    text = _MINUS.sub(lambda _: f" {numbers.minus(language)} ", text)
+    return _GROUP_SPACE.sub("", _BARE_POINT.sub("0", text))
 
 
 def foreign_letters(text: str, language: str) -> list[str]:
@@ -100,7 +105,7 @@ def _read_other(text: str, language: str) -> Iterator[list[str]]:
         elif word := token["word"]:
             yield [(language == JAPANESE and kana_of(word)) or word]
         else:
-            digits = re.sub("[., ]", "", token["digits"])
+            digits = re.sub("[.,]", "", token["digits"])
             yield numbers.read_in_language(digits, language, token["ordinal"])
             if token["fraction"]:
                 yield [signs[","]]

@@ -12,7 +12,7 @@ from pww.errors import PhraseError
 from pww.phones import ALIKE, CLASS_OF, CLASSES, WORD_BREAK, Pronunciation, phone_distance, spoken
 from pww.text.languages import ENGLISH, JAPANESE, load_language
 from pww.text.lexicon import COMMON, common_sounds, commonness
-from pww.text.normalise import spell_minus, words
+from pww.text.normalise import tidy_numbers, words
 from pww.text.numbers import number_name
 from pww.text.phrase import Phrase
 from pww.text.pronunciation import pronounce
@@ -134,7 +134,10 @@ def _less_a_short_word(phones: Pronunciation) -> list[Pronunciation]:
 def _words_of(phrase: Phrase) -> _Words:
     if phrase.language == JAPANESE:
         return words(phrase.text, JAPANESE)
-    typed = written_words(spell_minus(phrase.text, phrase.language).replace("-", " "))
+    text = tidy_numbers(phrase.text, phrase.language).lower()
+    for prefix in _added_prefixes(phrase.language):
+        text = re.sub(rf"\b{prefix}-", prefix, text)
+    typed = written_words(text.replace("-", " "))
     # "7:30" and "50%" hold numbers too.
     return [
         part
@@ -222,10 +225,13 @@ def _with_other_prefix(word: str, language: str) -> list[str]:
     ]
 
 
+def _added_prefixes(language: str) -> list[str]:
+    return [pair[1:] for pair in load_language(language).prefixes.split() if pair.startswith("/")]
+
+
 def _negated(verb: str, language: str) -> list[str]:
     """A guess, since no dictionary has every command such as "unmute"."""
-    own = load_language(language)
-    added = [pair[1:] for pair in own.prefixes.split() if pair.startswith("/")]
+    own, added = load_language(language), _added_prefixes(language)
     if language == ENGLISH:
         return [added[0] + verb] if _is_verb(verb) else []
     if not verb.isalpha() or verb in f"{own.greetings} {own.articles}".split():

@@ -9,7 +9,7 @@ from pww.text.english import best_split
 from pww.text.japanese import in_kanji, katakana_of
 from pww.text.languages import ENGLISH, JAPANESE
 from pww.text.lexicon import COMMON, commonness
-from pww.text.normalise import spell_minus, words
+from pww.text.normalise import tidy_numbers, words
 from pww.text.numbers import LONGEST_AMOUNT, numbers_by_name
 
 MOST_TRANSCRIPTS = 4
@@ -22,7 +22,7 @@ _NOT_A_WORD = re.compile(r"[^\w'.-]|\d")
 
 def transcripts(text: str, language: str) -> tuple[str, ...]:
     """The likeliest first, in lower case, with no punctuation but what is inside a word."""
-    typed = written_words(spell_minus(text, language)) or words(text, language)
+    typed = written_words(tidy_numbers(text, language)) or words(text, language)
     if language == JAPANESE:
         lines = _japanese(typed)
     else:

@@ -30,10 +30,12 @@ def command(flags: Flags, typed: tuple[str, ...]) -> None:
     from pwwd.pipeline.sentence import grammars_of
 
     if text := " ".join(typed):
-        configured = Flags(flags.config).load(need_phrases=False).find(text)
-        flags = replace(flags, phrases=(configured or PhraseSettings(text),))
+        config = Flags(flags.config).load(need_phrases=False)
+        own = config.find(text) or PhraseSettings(text)
+        others = [each.to_phrase() for each in config.phrases if each is not own]
+        flags = replace(flags, phrases=(own,))
     settings = flags.load()
-    grammars, phrases = grammars_of(settings), settings.to_phrases()
+    grammars, phrases = grammars_of(settings), others if text else settings.to_phrases()
     for each in settings.phrases:
         if not text:
             click.echo(f'== "{each.phrase}"')
@@ -80,7 +82,10 @@ def _check_phrase(phrase: Phrase, verify: bool, configured: list[Phrase]) -> Non
     if risks:
         click.echo(f"May be fired by: {', '.join(risks)}")
     opposites = [text for text in risks if text in opposites_of(phrase)]
-    click.echo(f"Advice: {' '.join(_advice(phrase, thresholds.is_risky, opposites, judged))}")
+    sound = spoken(phrase.pronunciations[0])
+    twins = [p.text for p in configured if p != phrase and spoken(p.pronunciations[0]) == sound]
+    advice = _advice(phrase, thresholds.is_risky, opposites, twins, judged)
+    click.echo(f"Advice: {' '.join(advice)}")
 
 
 def _roughly(per_hour: float) -> str:
@@ -91,8 +96,12 @@ def _roughly(per_hour: float) -> str:
     return f"about {float(f'{per_hour:.1g}'):.0f} an hour"
 
 
-def _advice(phrase: Phrase, is_everyday: bool, opposites: list[str], judged: bool) -> list[str]:
+def _advice(
+    phrase: Phrase, is_everyday: bool, opposites: list[str], twins: list[str], judged: bool
+) -> list[str]:
     advice = [f"{phrase.warning}."] if phrase.warning else []
+    if twins:
+        advice.append(f"It sounds the same as {twins[0]!r}, so only one will fire: remove one.")
     if opposites:
         cure = "choose words that differ more" if judged else "turn `verify` on"
         advice.append(f"Saying {opposites[0]!r} may fire it: {cure}, or at least listen for both.")

@@ -167,3 +167,4 @@ def test_check_admits_what_it_cannot_tell_apart(tmp_path):
     assert "hey julian" in check(tmp_path, "hey julia").partition("May be fired by")[2]
     (tmp_path / "config.yaml").write_text("phrases: [hey zorblax, hey zorblak]")
     assert "May be fired by: hey zorblak" in check(tmp_path)
+    assert "sounds the same as 'hey zorblax'" in check(tmp_path, "Hey, zorblax!")

@@ -55,6 +55,9 @@ def test_a_phrase_is_heard_and_its_rival_is_not_taken_for_it(clips, phrase, othe
         ("five minute timer", "a five minute timer", "forty five minute timer"),
         ("alarm at 7:30", "alarm at seven thirty", "alarm at seven thirteen"),
         ("open the garage", "please open the garage", "don't open the garage"),
+        ("reboot the computer", "now reboot the computer", "do not reboot the computer"),
+        ("pause the music", "if not, pause the music", "don't pause the music"),
+        ("turn clockwise", "turn clockwise", "turn counterclockwise"),
         ("mute-the-sound", "mute the sound", "unmute the sound"),
     ],
 )

@@ -207,3 +207,9 @@ def test_is_may_be_contracted_or_not():
     grammar = Grammar(["what's the time", "where is my phone"])
     assert grammar.parse("what is the time").text == "what's the time"
     assert grammar.parse("where's my phone").text == "where is my phone"
+
+
+def test_a_hyphen_beside_a_bracket_is_read_in_its_place():
+    grammar = Grammar(["(lamp|light)-2 on", "set it to -{count}"], LISTS)
+    said = ("lamp two on", "lamp minus two on", "set it to minus five", "set it to five")
+    assert [bool(grammar.parse(text)) for text in said] == [True, False, True, False]

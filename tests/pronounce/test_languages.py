@@ -140,6 +140,9 @@ def test_a_sign_that_stands_alone_is_written_as_it_is_read(language):
         ("en", "set to -5", "set to minus five"),
         ("en", "rooms 5-6", "rooms five six"),
         ("es", "\u22125 grados", "menos cinco grados"),
+        ("en", "-.5", "minus zero point five"),
+        ("de", "lampe 2 100", "lampe zwei einhundert"),
+        ("ja", "おんど-5ど", "おんど まいなす ご ど"),
         ("fr", "1\u202f000 merci", "mille merci"),
     ],
 )

@@ -2,6 +2,7 @@ import pytest
 
 from pww import Phrase
 from pww.phones import spoken
+from pww.text.context import is_overruled
 from pww.text.rivals import MOST_RIVALS, opposites_of, rivals_of
 
 
@@ -50,6 +51,7 @@ def test_a_label_has_no_spellings_and_no_rivals():
         ("en", "enable wifi", "disable wifi"),
         ("en", "dock the robot", "undock the robot"),
         ("en", "channel sixteen", "channel sixty"),
+        ("en", "de-activate shields", "activate shields"),
         ("en", "fan-on", "fan off"),
         ("en", "brightness 60%", "brightness sixteen percent"),
         ("en", "channel 40", "channel 14"),
@@ -83,3 +85,24 @@ def test_no_rival_sounds_the_same(text):
     assert 0 < len(rivals) <= MOST_RIVALS
     for rival in rivals:
         assert own.isdisjoint(map(spoken, Phrase(rival).pronunciations))
+
+
+@pytest.mark.parametrize(
+    ("text", "heard", "is_other"),
+    [
+        ("light to one hundred and twenty", "light to 120", False),
+        ("room one oh one", "room 101", False),
+        ("timer one", "timer one five minutes", False),
+        ("channel 4.5", "channel four point five", False),
+        ("unlock it", "now unlock it", False),
+        ("don't stop", "oh don't stop", False),
+        ("heat to twenty", "heat to twenty point", True),
+        ("volume a hundred", "volume 120", True),
+        ("volume 100", "volume one hundred and", True),
+        ("five degrees", "minus five degrees", True),
+        ("alarm at 7", "alarm at seven thirty", True),
+        ("open it", "don't ever open it", True),
+    ],
+)
+def test_the_words_around_a_phrase_may_make_it_another_command(text, heard, is_other):
+    assert is_overruled(Phrase(text), heard) == is_other

@@ -60,6 +60,9 @@ def test_the_answer_has_the_name_that_was_asked_for(server, speech, name):
         ("OK Nabu", ["Hey, Jarvis!", "robot"]),
         ("robot_v2", ["robot v2"]),
         ("robot_v1", ["robot"]),
+        ("heat_-5", ["heat -5"]),
+        ("heat_5", []),
+        ("heat_15", []),
         ("jarvis", []),
         ("", []),
     ],
@@ -69,6 +72,8 @@ def test_names_match_loosely(name, phrases):
         PhraseSettings("Hey, Jarvis!", aliases=("okay_nabu_v0.1",)),
         PhraseSettings("robot", aliases=("ok_nabu",)),
         PhraseSettings("robot v2"),
+        PhraseSettings("heat -5"),
+        PhraseSettings("heat 1.5"),
     )
     assert [phrase.text for phrase in Catalogue(Settings(offered), "").find(name)] == phrases
 

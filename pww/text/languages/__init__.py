@@ -24,7 +24,7 @@ class Language:
     opposites: str
     prefixes: str = ""
     articles: str = ""
-    negations: str = ""
+    negations: list[str] = field(default_factory=list)
     letters: str = ""
     letter_names: str = ""
     signs: dict[str, str] = field(default_factory=dict)

@@ -15,7 +15,8 @@ from pwwd.sources.wyoming.wire import encoded
 
 MOST_UNKNOWN_NAMES_LOGGED = 100
 _VERSION_SUFFIX = re.compile(r"[\s_.-]v\d[\d._]*(\.tflite|\.onnx)?\s*$", re.IGNORECASE)
-_WORD = re.compile(r"[^\W_]+")
+# A number's sign and its point are part of it, or "-5" would be "5" and "1.5" would be "15".
+_WORD = re.compile(r"[^\W_]+|(?<![^\W_])-(?=\d)|(?<=\d)[.,:](?=\d)")
 
 
 def advertised_name(phrase: Phrase) -> str:
