@@ -18,8 +18,8 @@ _LARGEST_NUMBER, _MOST_NUMBER_WORDS = 9999, 7
 
 @lru_cache(1024)
 def ends_in_number(phrase: Phrase) -> bool:
-    said = words(phrase.text, phrase.language) if phrase.spellings else []
-    return bool(said) and said[-1] in _number_words(phrase.language)
+    last = words(phrase.text, phrase.language)[-1:]
+    return not _number_words(phrase.language).isdisjoint(last) and bool(phrase.spellings)
 
 
 def is_command(phrase: Phrase) -> bool:
@@ -33,8 +33,7 @@ def is_command(phrase: Phrase) -> bool:
 
 def prepare(phrase: Phrase) -> None:
     """Spells the numbers out now, if it has one, so that its first candidate need not wait."""
-    if phrase.spellings:
-        _numbers(phrase.text, phrase.language)
+    _numbers(phrase.text, phrase.language)
 
 
 def has_other_number(phrase: Phrase, transcript: str) -> bool:
