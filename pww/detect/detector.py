@@ -297,6 +297,10 @@ class Detector:
         score = self._judges.score(candidate, search, self._phrases, self._audio, now, backoff)
         if score is None or score < search.threshold:
             self._stream.dismiss()
+        elif self._judges.is_overruled(
+            candidate, self._phrases[candidate.phrase], self._audio, now
+        ):
+            return None
         if score is None:
             return None
         fixed = round(score * ONE)

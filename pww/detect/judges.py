@@ -186,21 +186,6 @@ class Judges:
 
         `now` is in frames, and `backoff` is the engine's.
         """
-        score = self._own_score(candidate, search, phrases, audio, now, backoff)
-        if score is None or score < search.threshold or not self._text:
-            return score
-        phrase = phrases[candidate.phrase]
-        return None if self._is_overruled(candidate, phrase, audio, now) else score
-
-    def _own_score(
-        self,
-        candidate: Hit,
-        search: Search,
-        phrases: tuple[Phrase, ...],
-        audio: RecentAudio,
-        now: int,
-        backoff: float,
-    ) -> float | None:
         phrase, calibration = phrases[candidate.phrase], self._model.calibration
         thresholds = thresholds_of(phrase, True, self._model)
         in_doubt = thresholds.in_doubt
@@ -242,10 +227,10 @@ class Judges:
                     break
         return score
 
-    def _is_overruled(self, candidate: Hit, phrase: Phrase, audio: RecentAudio, now: int) -> bool:
+    def is_overruled(self, candidate: Hit, phrase: Phrase, audio: RecentAudio, now: int) -> bool:
         """By the words beside it, which `text_window` leaves out."""
         follows_speech = candidate.penalty and is_command(phrase)
-        if not (follows_speech or ends_in_number(phrase)):
+        if not self._text or not (follows_speech or ends_in_number(phrase)):
             return False
         start = max(text_window(candidate).start - CONTEXT_FRAMES, now - LONGEST_WINDOW)
         decoding = self._recogniser.encode(_cut(audio, start, now), phrase.language)
