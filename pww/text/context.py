@@ -49,7 +49,8 @@ def is_overruled(phrase: Phrase, transcript: str) -> bool:
         return f" {' '.join(words(text, phrase.language))} "
 
     signs = (*load_language(phrase.language).negations, *(o.text for o in opposite_phrases(phrase)))
-    return any(s in spaced(transcript) and s not in spaced(phrase.text) for s in map(spaced, signs))
+    said, typed = spaced(transcript), spaced(phrase.text)
+    return any(sign in said and sign not in typed for sign in map(spaced, signs))
 
 
 def _changed_numbers(phrase: Phrase, transcript: str) -> list[tuple[str, str]]:

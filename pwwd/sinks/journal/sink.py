@@ -98,7 +98,8 @@ class Journal:
         for pending in self._recent.copy():
             if pending.detection is detection and not pending.has_failed:
                 pending.has_failed = text != describe_status(0)
-                self._update(detection, outcome=text.encode(errors="replace").decode())
+                fields = {"outcome": text.encode(errors="replace").decode()}
+                self._queue("updates", (pending, fields), MOST_WAITING_DETECTIONS)
 
     def sentence_matched(self, detection: Detection, sentence: SentenceSettings) -> None:
         """Keeps the template as the config writes it, and so none of the words that filled it."""
