@@ -18,7 +18,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 
 from pww.resources import bundled
 from pwwd.config.file import compose, entries, parse_settings, read_text
-from pwwd.config.settings import PhraseSettings, phrase_key
+from pwwd.config.settings import PhraseSettings, Settings, phrase_key
 from pwwd.errors import ConfigError
 from pwwd.platform.paths import write_atomically, write_new
 
@@ -47,7 +47,7 @@ def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> Non
     A phrase is added if the file lacks it, and the file is made if there is none.
     """
     text, encoding = read_text(path) if path.exists() else ("", "utf-8")
-    before = parse_settings(text, path)
+    before = _settings(text, path)
     phrases = [*before.phrases, *(PhraseSettings(new) for new in values if not before.find(new))]
     places = {phrase_key(item.phrase): index for index, item in enumerate(phrases)}
     changes = {places[phrase_key(phrase)]: value for phrase, value in values.items()}
@@ -60,7 +60,7 @@ def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> Non
     newline = next((ending for ending in ("\r\n", "\r") if ending in text), "\n")
     try:
         text = _edited(text.removeprefix(_BOM).replace(newline, "\n"), phrases, key, changes)
-        as_meant = parse_settings(text, path) == replace(before, phrases=tuple(phrases))
+        as_meant = _settings(text, path) == replace(before, phrases=tuple(phrases))
     except ConfigError, YAMLError, ValueError:
         as_meant = False
     if not as_meant:  # An anchor, say, would have carried the change to other phrases.
@@ -74,6 +74,11 @@ def set_key_of_phrases(path: Path, key: str, values: Mapping[str, Value]) -> Non
     except OSError as error:
         cure = "make its folder writable, or edit it yourself"
         raise ConfigError(f"cannot write {path} ({error.strerror}): {cure}") from None
+
+
+def _settings(text: str, path: Path) -> Settings:
+    """With the last line ended, since a block there gains a line break once anything follows."""
+    return parse_settings(text if text.endswith(("\n", "\r")) else text + "\n", path)
 
 
 def _edited(

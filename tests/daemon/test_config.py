@@ -336,6 +336,15 @@ def test_several_phrases_are_edited_at_once(path, text):
     assert {item.phrase: item.sensitivity for item in Flags(path).load().phrases} == wanted
 
 
+@pytest.mark.parametrize("phrase", ["hi you", "sakura"])
+def test_a_file_may_end_in_a_block_with_no_line_break(path, phrase):
+    text = "phrases:\n  - phrase: hi you\n    command: |\n      echo hi"
+    path.write_text(text)
+    set_key_of_phrases(path, "sensitivity", {phrase: 0.3})
+    assert path.read_text().startswith(text + "\n")
+    assert Flags(path).load().find(phrase).sensitivity == 0.3
+
+
 def test_an_edit_keeps_a_list_s_comments_the_link_and_the_permissions(path, tmp_path):
     real = tmp_path / "dotfiles.yaml"
     real.write_text("phrases:\n- phrase: hi\n  phones: # a\n  - HH AY # b\n  - HH IY # c\n")
