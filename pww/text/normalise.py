@@ -42,10 +42,11 @@ _TOKEN = re.compile(
 )
 _OTHER_TOKEN = re.compile(
     rf"""
-      (?P<word> [{KANA}]+ | (?: (?![{KANA}]){_LETTER} )+ (?: '{_LETTER}+ )* )
+      (?P<word> r\$ | [{KANA}]+ | (?: (?![{KANA}°]){_LETTER} )+ (?: '{_LETTER}+ )* )
     | (?P<digits> [1-9][0-9]{{0,2}} (?: [.,][0-9]{{3}} (?![0-9]) )+ | [0-9]+ )
-      (?: [.,](?P<fraction> [0-9]+ ) | (?P<ordinal> \.?[oa] | e | er | è?re | [eè]me ) \b )?
-    | (?P<sign> [&+@%=$£€] )
+      (?: [.,](?P<fraction> [0-9]+ ) | (?P<ordinal> \.?[oa] | e | er | è?re | [eè]me ) \b
+        | (?P<ring> ° ) )?
+    | (?P<sign> [&+@%=$£€°] | \#(?=[0-9]) )
     """,
     re.VERBOSE,
 )
@@ -56,6 +57,9 @@ _LONG_VOWELS = str.maketrans(
 _JAPANESE = f"{KANA}ァ-ヶ"
 # Not as in "5-10" or "covid-19". Japanese has no space before it.
 _MINUS = re.compile(r"(?<![0-9A-Za-z\xc0-\u024f.,%°-])[-\u2212\u2013\uff0d](?=[$£€.]?\d)")
+_NUMBER_SIGN = re.compile(r"(?i)(?:№|\bn\.? ?[º°]|\bnr\b\.?) ?(?=\d)")
+_CURRENCY_FIRST = re.compile(r"(?i)(?<!\d)(\br\$|[$£€]|(?<!\d )(?:\br\$|[$£€]) )([0-9.,]*[0-9])")
+_LAST_LIKELY_ORDINAL = 10
 _BARE_POINT = re.compile(r"(?<!\S)(?=\.\d)")
 # A plain space may as well part two numbers, as in "lamp 2 100%".
 _GROUP_SPACE = re.compile(r"(?<=\d)(?:[\xa0\u2009\u202f](?=\d{3}\b)| (?=000\b))")
@@ -97,19 +101,31 @@ def _read_other(text: str, language: str) -> Iterator[list[str]]:
     if language == JAPANESE:
         # Half-width kana have their voicing marks apart, and only NFKC joins them.
         text = unicodedata.normalize("NFKC", text).lower().translate(TO_HIRAGANA | _LONG_VOWELS)
-    text = re.sub(r"([$£€])([0-9.,]*[0-9])", r"\2\1", text)
+    text = _CURRENCY_FIRST.sub(r" \2 \1", text)
+    text = re.sub(r"(?<=\d)\.?º", "°", _NUMBER_SIGN.sub(" #", text))
     folded = "".join(letter if letter in own else _fold(letter) for letter in text.lower())
-    for token in _OTHER_TOKEN.finditer(folded.replace("°", " ° ")):
+    for token in _OTHER_TOKEN.finditer(folded):
         if token[0] in signs:
             yield [signs[token[0]]]
         elif word := token["word"]:
             yield [(language == JAPANESE and kana_of(word)) or word]
         else:
             digits = re.sub("[.,]", "", token["digits"])
-            yield numbers.read_in_language(digits, language, token["ordinal"])
+            names = numbers.read_in_language(digits, language, token["ordinal"])
+            yield _read_ringed(digits, names, language) if token["ring"] else names
             if token["fraction"]:
                 yield [signs[","]]
                 yield numbers.read_in_language(token["fraction"], language)
+
+
+def _read_ringed(digits: str, names: list[str], language: str) -> list[str]:
+    """Where "1º" is an ordinal, people type its ring for degrees too, and the other way round."""
+    degrees = [f"{name} {load_language(language).signs['°']}" for name in names]
+    if not load_language(language).has_ordinal_ring:
+        return degrees
+    ordinal = numbers.read_in_language(digits, language, "o")
+    is_ordinal = len(digits) <= 2 and 0 < int(digits) <= _LAST_LIKELY_ORDINAL
+    return ordinal + degrees if is_ordinal else degrees + ordinal
 
 
 def _read_english(text: str) -> Iterator[list[str]]:

@@ -28,6 +28,7 @@ class Language:
     letters: str = ""
     letter_names: str = ""
     signs: dict[str, str] = field(default_factory=dict)
+    has_ordinal_ring: bool = False  # as in "1º"
     number_regions: str = ""  # CLDR's locales that have other names for some numbers
     classes: dict[str, str] = field(default_factory=dict)
     spelling: str = ""
