@@ -13,7 +13,7 @@ from pww.cli._common import EXISTING, NEW_FILE, require
 @click.argument("checkpoint", type=NEW_FILE)
 @click.option(
     "--network",
-    type=click.Choice(["engine", "verifier", "teacher", "judge", "judge-encoder"]),
+    type=click.Choice(["engine", "verifier", "teacher", "judge"]),
     default="engine",
     show_default=True,
 )

@@ -220,9 +220,9 @@ def test_training_hears_what_the_front_ends_give(corpus):
     assert np.abs(whisper).mean() < 1e-3
 
 
-def test_the_judge_can_be_resumed_from_its_files_and_exported_again(corpus, tmp_path):
+def test_the_judge_can_be_trained_and_exported(corpus, tmp_path):
     try:
-        run("train", corpus, tmp_path / "a.pt", "--network=judge-encoder", "--steps=1", "--batch=2")
+        run("train", corpus, tmp_path / "a.pt", "--network=judge", "--steps=50", "--batch=2")
     except OSError:
         pytest.skip("needs Whisper's weights from Hugging Face")
     run("quantize", "judge", corpus, tmp_path / "a.pt", tmp_path / "judge")

@@ -22,35 +22,20 @@ PHRASE_FRAMES, SENTENCE_FRAMES = 160, 512  # with any words around them
 GROUPS = 8  # batches drawn at once, so that each can be of windows of like length
 USES_OF_WINDOWS = 4
 NO_TOKEN = -1
-
-
-class Shares(NamedTuple):
-    """Of the windows. Trained on English alone, it ignores the language that it is asked for."""
-
-    english: float
-    synthetic: float
-    japanese: float
-    each_other_language: float
-    no_text: float
-
-    def of(self, kind: str) -> float:
-        named = {ENGLISH: self.english, "synthetic": self.synthetic, JAPANESE: self.japanese}
-        return named.get(kind, self.each_other_language) if kind else self.no_text
+# Of the windows. Trained on English alone, the judge ignores the language that it is asked for.
+SHARES, SHARE_OF_OTHER_LANGUAGE = {ENGLISH: 0.42, "synthetic": 0.22, JAPANESE: 0.03}, 0.065
 
 
 class Windows(NamedTuple):
     heard: torch.Tensor  # (window, sample), as floats in the range of int16
-    clean: torch.Tensor  # the same before mixing
-    tokens: torch.Tensor  # the prompt, then any text with its end, then NO_TOKEN
+    tokens: torch.Tensor  # the prompt, then the text with its end, then NO_TOKEN
 
 
-def text_windows(
-    supply: Supply, vocabulary: Vocabulary, shares: Shares, count: int
-) -> Iterator[Windows]:
+def text_windows(supply: Supply, vocabulary: Vocabulary, count: int) -> Iterator[Windows]:
     """Shorter windows of a batch run on to the longest's end, and so need no mask."""
     mix, rng = Mixer(supply), np.random.default_rng(supply.seed)
     phrases, sentences = (
-        Stock(partial(_windows, vocabulary.tokens, shares, length), supply, USES_OF_WINDOWS)
+        Stock(partial(_windows, vocabulary.tokens, length), supply, USES_OF_WINDOWS)
         for length in (PHRASE_FRAMES, SENTENCE_FRAMES)
     )
     while True:
@@ -61,22 +46,22 @@ def text_windows(
             for rows in frames.argsort().split(size):
                 end = int(frames[rows].max()) * FRAME
                 said = tokens[rows, : int((tokens[rows] != NO_TOKEN).sum(1).max())]
-                batches.append(Windows(heard[rows, :end], clean[rows, :end].float(), said))
+                batches.append(Windows(heard[rows, :end], said))
         yield from (batches[at] for at in rng.permutation(len(batches)))
 
 
 def _windows(
-    tokens: Sequence[bytes], shares: Shares, length: int, corpus: Corpus, rng: np.random.Generator
+    tokens: Sequence[bytes], length: int, corpus: Corpus, rng: np.random.Generator
 ) -> Iterator[Row]:
     vocabulary, is_sentence = Vocabulary(tokens), length == SENTENCE_FRAMES
     kinds: dict[str, list[Alignment]] = {}
     for alignment in corpus.alignments.values():
         clip = corpus.clips[alignment.clip]
-        if alignment.words and not clip.held_out:
+        if any(alignment.said) and not clip.held_out:
             kind = "synthetic" if clip.synthetic else clip.language
-            kinds.setdefault(kind if any(alignment.said) else "", []).append(alignment)
+            kinds.setdefault(kind, []).append(alignment)
     samplers = [SpeechSampler(corpus, rng, each) for each in kinds.values() or [[]]]
-    odds = np.array([shares.of(kind) for kind in kinds])
+    odds = np.array([SHARES.get(kind, SHARE_OF_OTHER_LANGUAGE) for kind in kinds])
     while True:
         count = int(rng.integers(5, 21) if is_sentence else rng.choice([1, 1, 1, 2, 2, 2, 3, 4]))
         sampler = samplers[rng.choice(len(samplers), p=odds / odds.sum())]
@@ -86,12 +71,10 @@ def _windows(
         speech = cut_words(corpus, alignment, first - before, before + count + after)
         vary(speech, rng, deliberate=not is_sentence)
         start, end = _margins(speech, before, before + count - 1, rng)
-        text, language = " ".join(alignment.said[first : first + count]), ENGLISH
-        written: list[int] = []
-        if text.strip():
-            language = corpus.clips[alignment.clip].language
-            written = [*vocabulary.encode(text, language), vocabulary.ids[END]]
-        written = [*(vocabulary.ids[token] for token in prompt(language)), *written]
+        text = " ".join(alignment.said[first : first + count])
+        language = corpus.clips[alignment.clip].language
+        written = [vocabulary.ids[token] for token in prompt(language)]
+        written += [*vocabulary.encode(text, language), vocabulary.ids[END]]
         spare = length * FRAME - len(speech.samples)
         if (
             spare > max(-start, 0) + max(end - len(speech.samples), 0)

@@ -1,6 +1,5 @@
 """Writes the verifier and the text judge in 8 bits, and checks each against its floats."""
 
-import shutil
 import tempfile
 from itertools import islice
 from pathlib import Path
@@ -11,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from pww.detect.recogniser import DEFAULT_JUDGE, TOKEN_SEPARATOR, Recogniser
+from pww.detect.recogniser import TOKEN_SEPARATOR, Recogniser
 from pww.detect.tokens import prompt
 from pww.detect.verifier import Verifier
 from pww.errors import ModelError
@@ -24,7 +23,6 @@ from pww.tools.training.networks.recogniser import (
     LANGUAGES,
     PROMPT_LENGTH,
     WIDTH,
-    JudgeEncoder,
     WhisperText,
     tokens_said,
 )
@@ -73,27 +71,23 @@ def _write_verifier(network: WhisperPhones, peaks: Peaks, path: Path) -> None:
 
 def export_judge(checkpoint: Path, corpus: Path, out: Path) -> float:
     """Returns the mean error of a token's log probability. Above the mark, `out` is kept."""
-    network = load_network(checkpoint, "judge", "judge-encoder")
+    network = load_network(checkpoint, "judge")
     assert isinstance(network, WhisperText)
     ids = network.vocabulary.ids
     languages = {tuple(ids[token] for token in prompt(code)): code for code in LANGUAGES}
     torch.manual_seed(1)
-    source = text_windows(Supply(corpus, 1), network.vocabulary, network.shares, 1)
-    windows = list(islice((w for w in source if w.tokens.shape[1] > PROMPT_LENGTH), WINDOWS))
+    source = text_windows(Supply(corpus, 1), network.vocabulary, 1)
+    windows = list(islice(source, WINDOWS))
     peaks = input_peaks(network, lambda: [network(w.heard, w.tokens) for w in windows[::2]])
     out.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as name:
         folder = Path(name)
         _write_encoder(network, peaks, folder / "encoder.onnx")
-        if isinstance(network, JudgeEncoder):
-            for path in DEFAULT_JUDGE.glob("decoder.*"):
-                shutil.copy(path, folder)
-        else:
-            _write_decoder(network, peaks, folder / "decoder.onnx")
+        _write_decoder(network, peaks, folder / "decoder.onnx")
         recogniser, errors = Recogniser(folder), []
-        for heard, _, tokens in windows[1::2]:
+        for heard, tokens in windows[1::2]:
             said = tokens_said(tokens).tolist()
-            floats = network(heard, tokens)[0].log_softmax(-1)[range(len(said)), said]
+            floats = network(heard, tokens).log_softmax(-1)[range(len(said)), said]
             language = languages[tuple(tokens[0, :PROMPT_LENGTH].tolist())]
             decoding = recogniser.encode(heard[0].short().numpy(), language)
             (integers,) = decoding.score([tuple(said[:-1])])

@@ -1,8 +1,8 @@
-"""The text judge's network: multilingual Whisper base, taught in two stages.
+"""The text judge's network: multilingual Whisper base, adapted to short windows.
 
-Whisper expects 30 s of audio, and padding a phrase to that would cost 25 times the time. So first
-it is adapted to short windows. Then its encoder learns to hear through a home's noise. Neither
-stage lets the decoder move far, or it would forget the words and languages that the corpus lacks.
+Whisper expects 30 s of audio, and padding a phrase to that would cost 25 times the time. Only
+low-rank adapters (LoRA), norms and biases are trained, or it would forget the words and languages
+that the corpus lacks.
 """
 
 import json
@@ -19,8 +19,6 @@ from torch.nn.utils import parametrize
 
 from pww.detect.recogniser import MOST_FRAMES, MOST_TOKENS
 from pww.detect.tokens import END, Vocabulary, prompt
-from pww.tools.training.data.examples import HISS
-from pww.tools.training.data.windows import Shares
 from pww.tools.training.networks.features import whisper_batch
 from pww.tools.training.networks.whisper import Encoder, Layer, load_matching, pretrained_weights
 
@@ -28,9 +26,6 @@ PRETRAINED = "openai/whisper-base"
 WIDTH, LAYERS = 512, 6
 FROZEN_LAYERS, RANK = 2, 24
 PROMPT_LENGTH = len(prompt("en"))
-# Of a token's target. The rest is what was said.
-CLEAN_SHARE = 0.7
-STATE_WEIGHT = 1.0
 LANGUAGES = ("en", "es", "fr", "de", "it", "pt", "ja")
 # Latin letters, digits, kana and kanji.
 _WRITTEN = re.compile(r"[ 'a-zA-Z0-9\u00c0-\u0153\u3005\u3040-\u30ff\u4e00-\u9fff]+")
@@ -72,37 +67,6 @@ class Decoder(nn.Module):
         return self.layer_norm(stream)
 
 
-class WhisperText(nn.Module):
-    batch = 12
-    shares: Shares
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.vocabulary, self._rows = pretrained_vocabulary()
-        self.encoder, self.decoder = Encoder(WIDTH, LAYERS, MOST_FRAMES), Decoder(len(self._rows))
-
-    def load_pretrained(self) -> None:
-        weights = pretrained_weights(PRETRAINED)
-        weights["decoder.embed_tokens.weight"] = weights["decoder.embed_tokens.weight"][self._rows]
-        adapted = {f"{k[:-6]}parametrizations.weight.original": w for k, w in weights.items()}
-        load_matching(self, adapted | weights)
-
-    def forward(
-        self, samples: torch.Tensor, tokens: torch.Tensor, encoder: Encoder | None = None
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The logits of each token after the prompt, and the encoder's states."""
-        features = whisper_batch(samples)
-        with torch.autocast("cuda", torch.bfloat16, samples.is_cuda):
-            audio = (encoder or self.encoder)(features)
-            states = self.decoder(tokens[:, :-1].clamp(min=0), audio)
-            wanted = states[:, PROMPT_LENGTH - 1 :][tokens[:, PROMPT_LENGTH:] >= 0]
-            return (wanted @ self.decoder.embed_tokens.weight.T).float(), audio.float()
-
-
-def tokens_said(tokens: torch.Tensor) -> torch.Tensor:
-    return tokens[:, PROMPT_LENGTH:][tokens[:, PROMPT_LENGTH:] >= 0]
-
-
 class LowRank(nn.Module):
     def __init__(self, outputs: int, inputs: int) -> None:
         super().__init__()
@@ -113,13 +77,13 @@ class LowRank(nn.Module):
         return weight + self.up @ self.down
 
 
-class AdaptedJudge(WhisperText):
-    """The first stage trains only low-rank adapters (LoRA), norms and biases."""
-
-    shares = Shares(0.42, 0.22, 0.03, 0.065, no_text=0)
+class WhisperText(nn.Module):
+    batch = 12
 
     def __init__(self) -> None:
         super().__init__()
+        self.vocabulary, self._rows = pretrained_vocabulary()
+        self.encoder, self.decoder = Encoder(WIDTH, LAYERS, MOST_FRAMES), Decoder(len(self._rows))
         encoder = self.encoder
         for frozen in (encoder.conv1, encoder.conv2, encoder.layers[:FROZEN_LAYERS]):
             frozen.requires_grad_(False)
@@ -128,10 +92,22 @@ class AdaptedJudge(WhisperText):
                 layer.weight.requires_grad_(False)
                 parametrize.register_parametrization(layer, "weight", LowRank(*layer.weight.shape))
 
-    def losses(
-        self, heard: torch.Tensor, clean: torch.Tensor, tokens: torch.Tensor
-    ) -> dict[str, torch.Tensor]:
-        return {"token": functional.cross_entropy(self(heard, tokens)[0], tokens_said(tokens))}
+    def load_pretrained(self) -> None:
+        weights = pretrained_weights(PRETRAINED)
+        weights["decoder.embed_tokens.weight"] = weights["decoder.embed_tokens.weight"][self._rows]
+        adapted = {f"{k[:-6]}parametrizations.weight.original": w for k, w in weights.items()}
+        load_matching(self, adapted | weights)
+
+    def forward(self, samples: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+        """The logits of each token after the prompt."""
+        features = whisper_batch(samples)
+        with torch.autocast("cuda", torch.bfloat16, samples.is_cuda):
+            states = self.decoder(tokens[:, :-1].clamp(min=0), self.encoder(features))
+            wanted = states[:, PROMPT_LENGTH - 1 :][tokens[:, PROMPT_LENGTH:] >= 0]
+            return (wanted @ self.decoder.embed_tokens.weight.T).float()
+
+    def losses(self, samples: torch.Tensor, tokens: torch.Tensor) -> dict[str, torch.Tensor]:
+        return {"token": functional.cross_entropy(self(samples, tokens), tokens_said(tokens))}
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         trained = [p for p in self.parameters() if p.requires_grad]
@@ -142,29 +118,5 @@ class AdaptedJudge(WhisperText):
         return [torch.optim.AdamW(groups, 5e-4, (0.9, 0.98), weight_decay=0, fused=True)]
 
 
-class JudgeEncoder(WhisperText):
-    """The second stage trains the whole encoder to make of a mixture what it made, at the start,
-    of the clean recording. That needs no text, so speech in any language serves."""
-
-    shares = Shares(0.58, 0.07, 0.01, 0.03, no_text=0.19)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.first_encoder = Encoder(WIDTH, LAYERS, MOST_FRAMES).requires_grad_(False)
-        self.decoder.requires_grad_(False)
-
-    def losses(
-        self, heard: torch.Tensor, clean: torch.Tensor, tokens: torch.Tensor
-    ) -> dict[str, torch.Tensor]:
-        logits, states = self(heard, tokens)
-        taught, wanted = self(clean + HISS * torch.randn_like(clean), tokens, self.first_encoder)
-        said = functional.one_hot(tokens_said(tokens), logits.shape[1]).float()
-        target = said.lerp(taught.softmax(1), CLEAN_SHARE)
-        return {
-            "token": functional.cross_entropy(logits, target, reduction="sum") / max(len(said), 1),
-            "state": STATE_WEIGHT * functional.mse_loss(states, wanted),
-        }
-
-    def optimisers(self) -> list[torch.optim.Optimizer]:
-        trained = [p for p in self.parameters() if p.requires_grad]
-        return [torch.optim.AdamW(trained, 2e-5, (0.9, 0.98), 1e-6, 0, fused=True)]
+def tokens_said(tokens: torch.Tensor) -> torch.Tensor:
+    return tokens[:, PROMPT_LENGTH:][tokens[:, PROMPT_LENGTH:] >= 0]

@@ -16,18 +16,17 @@ from pww.tools.training.data.examples import examples
 from pww.tools.training.data.stock import Supply
 from pww.tools.training.data.windows import text_windows
 from pww.tools.training.networks import warm_start
-from pww.tools.training.networks.recogniser import AdaptedJudge, JudgeEncoder, WhisperText
+from pww.tools.training.networks.recogniser import WhisperText
 from pww.tools.training.networks.tcn import Tcn
 from pww.tools.training.networks.whisper import Teacher, WhisperPhones
 
-Kind = Literal["engine", "verifier", "teacher", "judge", "judge-encoder"]
-Network = Tcn | WhisperPhones | AdaptedJudge | JudgeEncoder
+Kind = Literal["engine", "verifier", "teacher", "judge"]
+Network = Tcn | WhisperPhones | WhisperText
 NETWORKS: dict[Kind, type[Network]] = {
     "engine": Tcn,
     "verifier": WhisperPhones,
     "teacher": Teacher,
-    "judge": AdaptedJudge,
-    "judge-encoder": JudgeEncoder,
+    "judge": WhisperText,
 }
 
 WARM_UP_STEPS = 60
@@ -149,7 +148,7 @@ def batches(
 ) -> Iterator[tuple[Any, ...]]:
     """What the network's `losses` takes. `teacher` is a checkpoint, or a verifier's ONNX file."""
     if isinstance(network, WhisperText):
-        yield from text_windows(supply, network.vocabulary, network.shares, count)
+        yield from text_windows(supply, network.vocabulary, count)
     elif teacher and teacher.suffix.lower() != ".onnx":
         large = load_network(teacher, "teacher").to(supply.device)
         assert isinstance(large, Teacher)
@@ -167,9 +166,7 @@ def _initialise(network: Network, supply: Supply, from_shipped: bool) -> None:
             warm_start.engine_from_shipped(network, network.featurise(samples))
         return
     network.load_pretrained()
-    if isinstance(network, JudgeEncoder):
-        warm_start.judge_from_shipped(network)
-    elif from_shipped and type(network) is WhisperPhones:
+    if from_shipped and type(network) is WhisperPhones:
         warm_start.verifier_from_shipped(network)
     elif from_shipped:
         raise ModelError("--from-shipped is for the engine and the verifier")

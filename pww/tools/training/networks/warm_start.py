@@ -10,14 +10,12 @@ import onnx
 import torch
 from onnx import numpy_helper
 
-from pww.detect.recogniser import DEFAULT_JUDGE
 from pww.detect.verifier import DEFAULT_VERIFIER
 from pww.engine import LOGIT_STEP, lib
 from pww.model.weights import Layer, load_model
 from pww.outputs import OUTPUTS
-from pww.tools.training.networks.recogniser import JudgeEncoder
 from pww.tools.training.networks.tcn import FEATURE_SCALE, Tcn
-from pww.tools.training.networks.whisper import FINE_LAYERS, Encoder, WhisperPhones
+from pww.tools.training.networks.whisper import FINE_LAYERS, WhisperPhones
 
 # The file keeps no scales, and any would give the same function. These give the sizes that
 # training arrives at, which the learning rates suit.
@@ -94,26 +92,10 @@ type Group = tuple[Any, list[Any]]
 def verifier_from_shipped(network: WhisperPhones) -> None:
     """Into a network that holds the pretrained weights."""
     layers: list[Any] = list(network.layers)
-    groups = [*_stem(network), *_groups(layers[:FINE_LAYERS]), (None, [network.pair_difference])]
+    groups: list[Group] = [(None, [network.conv1]), (None, [network.conv2])]
+    groups += [*_groups(layers[:FINE_LAYERS]), (None, [network.pair_difference])]
     groups += [*_groups(layers[FINE_LAYERS:]), (network.layer_norm, [network.head])]
     _load(groups, DEFAULT_VERIFIER)
-
-
-def judge_from_shipped(network: JudgeEncoder) -> None:
-    """Into a network that holds the pretrained weights, which its embeddings keep."""
-    encoder, decoder = network.encoder, network.decoder
-    attentions: list[Any] = [layer.encoder_attn for layer in decoder.layers]
-    audio = [matrix for each in attentions for matrix in (each.k_proj, each.v_proj)]
-    groups = [*_stem(encoder), *_groups(list(encoder.layers)), (encoder.layer_norm, audio)]
-    _load(groups, DEFAULT_JUDGE / "encoder.onnx")
-    *_, (_, _, gain, offset) = _load(_groups(list(decoder.layers)), DEFAULT_JUDGE / "decoder.onnx")
-    spread = decoder.embed_tokens.weight.std(0)
-    _set(decoder.layer_norm, gain / spread, offset / spread)
-    network.first_encoder.load_state_dict(encoder.state_dict())
-
-
-def _stem(encoder: Encoder) -> list[Group]:
-    return [(None, [encoder.conv1]), (None, [encoder.conv2])]
 
 
 def _groups(layers: list[Any]) -> Iterator[Group]:
@@ -122,15 +104,11 @@ def _groups(layers: list[Any]) -> Iterator[Group]:
         own = layer.self_attn
         yield layer.self_attn_layer_norm, [own.q_proj, own.k_proj, own.v_proj]
         yield None, [own.out_proj]
-        if other := getattr(layer, "encoder_attn", None):
-            yield layer.encoder_attn_layer_norm, [other.q_proj]
-            yield None, [other.out_proj]
         yield layer.final_layer_norm, [layer.fc1]
         yield None, [layer.fc2]
 
 
-def _load(groups: Iterable[Group], path: Path) -> list[list[Any]]:
-    """Returns the products that are left over."""
+def _load(groups: Iterable[Group], path: Path) -> None:
     stored = _stored_products(path)
     for norm, layers in groups:
         products = list(islice(stored, len(layers)))
@@ -143,7 +121,6 @@ def _load(groups: Iterable[Group], path: Path) -> list[list[Any]]:
         for layer, (weight, bias, *_) in zip(layers, products, strict=True):
             is_convolution, scaled = layer.weight.dim() == 3, weight * gain
             _set(layer, scaled.unflatten(1, (3, -1)).mT if is_convolution else scaled, bias)
-    return list(stored)
 
 
 def _stored_products(path: Path) -> Iterator[list[Any]]:
