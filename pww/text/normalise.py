@@ -40,13 +40,14 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_CURRENCY = r"(?:(?<![a-z])r\$|[$£€])"
 _OTHER_TOKEN = re.compile(
     rf"""
-      (?P<word> r\$ | [{KANA}]+ | (?: (?![{KANA}°]){_LETTER} )+ (?: '{_LETTER}+ )* )
+      (?P<sign> {_CURRENCY} | [&+@%=°] | \#(?=[0-9]) )
+    | (?P<word> [{KANA}]+ | (?: (?![{KANA}°]){_LETTER} )+ (?: '{_LETTER}+ )* )
     | (?P<digits> [1-9][0-9]{{0,2}} (?: [.,][0-9]{{3}} (?![0-9]) )+ | [0-9]+ )
       (?: [.,](?P<fraction> [0-9]+ ) | (?P<ordinal> \.?[oa] | e | er | è?re | [eè]me ) \b
         | (?P<ring> ° ) )?
-    | (?P<sign> [&+@%=$£€°] | \#(?=[0-9]) )
     """,
     re.VERBOSE,
 )
@@ -58,7 +59,7 @@ _JAPANESE = f"{KANA}ァ-ヶ"
 # Not as in "5-10" or "covid-19". Japanese has no space before it.
 _MINUS = re.compile(r"(?<![0-9A-Za-z\xc0-\u024f.,%°-])[-\u2212\u2013\uff0d](?=[$£€.]?\d)")
 _NUMBER_SIGN = re.compile(r"(?i)(?:№|\bn\.? ?[º°]|\bnr\b\.?) ?(?=\d)")
-_CURRENCY_FIRST = re.compile(r"(?i)(?<!\d)(\br\$|[$£€]|(?<!\d )(?:\br\$|[$£€]) )([0-9.,]*[0-9])")
+_CURRENCY_FIRST = re.compile(rf"(?i)(?<!\d)({_CURRENCY}|(?<!\d ){_CURRENCY} )([0-9.,]*[0-9])")
 _LAST_LIKELY_ORDINAL = 10
 _BARE_POINT = re.compile(r"(?<!\S)(?=\.\d)")
 # A plain space may as well part two numbers, as in "lamp 2 100%".

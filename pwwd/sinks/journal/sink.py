@@ -95,11 +95,9 @@ class Journal:
         A phrase and its sentence may each have a command. Then the first failure is kept.
         """
         text = without_output(outcome)[:MOST_OUTCOME_CHARACTERS]
-        for pending in self._recent.copy():
-            if pending.detection is detection and not pending.has_failed:
-                pending.has_failed = text != describe_status(0)
-                fields = {"outcome": text.encode(errors="replace").decode()}
-                self._queue("updates", (pending, fields), MOST_WAITING_DETECTIONS)
+        if (pending := self._pending(detection)) and not pending.has_failed:
+            pending.has_failed = text != describe_status(0)
+            self._update(detection, outcome=text.encode(errors="replace").decode())
 
     def sentence_matched(self, detection: Detection, sentence: SentenceSettings) -> None:
         """Keeps the template as the config writes it, and so none of the words that filled it."""
@@ -138,9 +136,11 @@ class Journal:
         self._queue("clips", (pending, pcm), MOST_WAITING_CLIPS)
 
     def _update(self, detection: Detection, **fields: object) -> None:
-        for pending in self._recent.copy():
-            if pending.detection is detection:
-                self._queue("updates", (pending, fields), MOST_WAITING_DETECTIONS)
+        if pending := self._pending(detection):
+            self._queue("updates", (pending, fields), MOST_WAITING_DETECTIONS)
+
+    def _pending(self, detection: Detection) -> _Pending | None:
+        return next((each for each in self._recent.copy() if each.detection is detection), None)
 
     def _queue(self, name: str, item: object, most: int) -> None:
         with self._lock:

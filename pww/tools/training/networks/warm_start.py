@@ -95,7 +95,7 @@ def verifier_from_shipped(network: WhisperPhones) -> None:
     groups: list[Group] = [(None, [network.conv1]), (None, [network.conv2])]
     groups += [*_groups(layers[:FINE_LAYERS]), (None, [network.pair_difference])]
     groups += [*_groups(layers[FINE_LAYERS:]), (network.layer_norm, [network.head])]
-    _load(groups, DEFAULT_VERIFIER)
+    _load(groups)
 
 
 def _groups(layers: list[Any]) -> Iterator[Group]:
@@ -108,8 +108,8 @@ def _groups(layers: list[Any]) -> Iterator[Group]:
         yield None, [layer.fc2]
 
 
-def _load(groups: Iterable[Group], path: Path) -> None:
-    stored = _stored_products(path)
+def _load(groups: Iterable[Group]) -> None:
+    stored = _stored_products(DEFAULT_VERIFIER)
     for norm, layers in groups:
         products = list(islice(stored, len(layers)))
         gain, *offset = products[0][2:] or [torch.ones(())]
