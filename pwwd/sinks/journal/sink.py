@@ -97,13 +97,14 @@ class Journal:
         text = without_output(outcome)[:MOST_OUTCOME_CHARACTERS]
         if (pending := self._pending(detection)) and not pending.has_failed:
             pending.has_failed = text != describe_status(0)
-            self._update(detection, outcome=text.encode(errors="replace").decode())
+            self._update(pending, outcome=text.encode(errors="replace").decode())
 
     def sentence_matched(self, detection: Detection, sentence: SentenceSettings) -> None:
         """Keeps the template as the config writes it, and so none of the words that filled it."""
-        self._update(detection, sentence=sentence.say)
-        if _gives_verdict(sentence.command):
-            self._update(detection, gives_verdict=True)
+        if pending := self._pending(detection):
+            self._update(pending, sentence=sentence.say)
+            if _gives_verdict(sentence.command):
+                self._update(pending, gives_verdict=True)
 
     def flush(self) -> None:
         """Unlike the rest, waits until the disk has everything, or for a few seconds."""
@@ -135,9 +136,8 @@ class Journal:
     def _add_clip(self, pending: _Pending, pcm: bytes) -> None:
         self._queue("clips", (pending, pcm), MOST_WAITING_CLIPS)
 
-    def _update(self, detection: Detection, **fields: object) -> None:
-        if pending := self._pending(detection):
-            self._queue("updates", (pending, fields), MOST_WAITING_DETECTIONS)
+    def _update(self, pending: _Pending, **fields: object) -> None:
+        self._queue("updates", (pending, fields), MOST_WAITING_DETECTIONS)
 
     def _pending(self, detection: Detection) -> _Pending | None:
         return next((each for each in self._recent.copy() if each.detection is detection), None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -109,7 +108,7 @@ def _groups(layers: list[Any]) -> Iterator[Group]:
 
 
 def _load(groups: Iterable[Group]) -> None:
-    stored = _stored_products(DEFAULT_VERIFIER)
+    stored = _shipped_products()
     for norm, layers in groups:
         products = list(islice(stored, len(layers)))
         gain, *offset = products[0][2:] or [torch.ones(())]
@@ -123,9 +122,9 @@ def _load(groups: Iterable[Group]) -> None:
             _set(layer, scaled.unflatten(1, (3, -1)).mT if is_convolution else scaled, bias)
 
 
-def _stored_products(path: Path) -> Iterator[list[Any]]:
+def _shipped_products() -> Iterator[list[Any]]:
     """Each matrix and its bias, then the constants of the step that scales its input."""
-    graph = onnx.load(path).graph
+    graph = onnx.load(DEFAULT_VERIFIER).graph
     constants = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in graph.initializer}
     makers = {node.output[0]: node for node in graph.node}
     for node in graph.node:
