@@ -36,7 +36,7 @@ PATH = "/usr/local/bin:/usr/sbin:/usr/bin"
 @pytest.fixture
 def home_assistant(installed, clips, tmp_path):
     """Adds the service by the given flows, and plays the phrase twice with another between."""
-    python = installed("home-assistant", "homeassistant") / "python"
+    python = installed("home-assistant", "homeassistant>=2027.1") / "python"
     recordings = [tmp_path / f"{number}.raw" for number in range(3)]
     for path, said in zip(recordings, (PHRASE, "computer", PHRASE), strict=True):
         np.pad(spoken(clips, said), (16_000, 128_000)).tofile(path)
@@ -61,14 +61,14 @@ def address(server):
     return {"host": host, "port": int(port)}
 
 
-def test_assist_wakes_on_its_phrase_and_keeps_the_first_address(home_assistant, tmp_path):
+def test_assist_wakes_on_its_phrase_and_follows_a_new_address(home_assistant, tmp_path):
     with Home(tmp_path) as home:
         home.configure(f"phrases: [{PHRASE}, computer]")
         first, moved = start(home), start(home, uri="tcp://127.0.0.2:0")
         report = home_assistant(("zeroconf", address(first)), ("zeroconf", address(moved)))
         assert report["wake_words"] == {"smart_mirror": PHRASE, "computer": "computer"}
         assert report["flows"] == ["create_entry", "already_configured"]
-        assert report["host"] == "127.0.0.1", "it now follows a change of address: tell the docs"
+        assert report["host"] == "127.0.0.2"
         assert "Dropped" not in first.log()
 
 
