@@ -22,6 +22,7 @@ from pww.detect.verifier import LONGEST_WINDOW, Rescorer, shared_verifier, windo
 from pww.engine import EDGE_PHONES, FRAME, ONE
 from pww.engine.stream import EVIDENCE_RATIO, LENIENT_EVIDENCE_RATIO, Hit, Search
 from pww.model.calibration import TextScore, verified_score
+from pww.model.scoring import Scoring
 from pww.model.thresholds import thresholds_of
 from pww.model.weights import Model
 from pww.phones import spoken
@@ -45,6 +46,8 @@ NEIGHBOUR_COST = 0.25
 BACKOFF = 1.5
 # Every phone lowers a score by about this, so a longer text gets it back.
 PHONE_CREDIT = 2
+# Lower than a search's, or one slurred vowel would rule out the rival that was said.
+WORST_PHONE = -30
 # Phones that score this well, and lead each neighbour's by this much, need no text judge: on the
 # validation set, its score turned down none such. A longer phrase's slack could hide a wrong word.
 SURE_PER_PHONE, SURE_LEAD, MOST_SURE_PHONES = -1.25, 3, 10
@@ -91,13 +94,16 @@ class Sound:
     end_row: int
 
     def score(self, search: Search) -> float:
-        rescore = Rescorer(self.model, self.model.calibration.verifier_scoring, search)
-        return rescore(self.rows, self.end_row)
+        return self._score(search, self.model.calibration.verifier_scoring)
 
     def fit(self, said: Phrase) -> float:
         """A score by which texts of different lengths can be compared."""
         search = Search(said.pronunciations, 0, 0, evidence_ratio=LENIENT_EVIDENCE_RATIO)
-        return self.score(search) + PHONE_CREDIT * _length(said)
+        scoring = replace(self.model.calibration.verifier_scoring, least_phone_score=WORST_PHONE)
+        return self._score(search, scoring) + PHONE_CREDIT * _length(said)
+
+    def _score(self, search: Search, scoring: Scoring) -> float:
+        return Rescorer(self.model, scoring, search)(self.rows, self.end_row)
 
     def leaves_no_doubt(self, phrase: Phrase, score: float, configured: tuple[Phrase, ...]) -> bool:
         """Whether the phones alone decide. They never do against another command."""
