@@ -34,6 +34,8 @@ FRAMES_A_TOKEN = 4  # The fastest that anyone speaks, which ends a free path tha
 # Scores are natural log probabilities. A path is dropped this far below each kind of rival.
 BELOW_BEAM, BELOW_ENDED, BELOW_FREE = 12, 14, 35
 PHONE_WEIGHT = 0.6
+# Between two sentences. It best tells held-out words from their neighbours, where text is in doubt.
+PHONE_WEIGHT_IN_RANKING = 1.0
 PHONE_BONUS = 0.8  # Even a right phone costs about this, which would favour the shorter text.
 
 # The rule for refusing was set on synthetic home sentences and held-out speech, in noise and rooms.
@@ -71,7 +73,14 @@ class Hypothesis(NamedTuple):
 
     @property
     def score(self) -> float:
-        return self.text_score + PHONE_WEIGHT * (self.phone_score + PHONE_BONUS * self.phones)
+        return self._joint_score(PHONE_WEIGHT)
+
+    @property
+    def rank_score(self) -> float:
+        return self._joint_score(PHONE_WEIGHT_IN_RANKING)
+
+    def _joint_score(self, phone_weight: float) -> float:
+        return self.text_score + phone_weight * (self.phone_score + PHONE_BONUS * self.phones)
 
 
 class Verdict(NamedTuple):
@@ -94,7 +103,7 @@ def recognise(grammar: Grammar, samples: NDArray[np.int16], phrase: str, clear: 
     """The speech may begin with `phrase`. Outside the frames `clear`, it may be someone else's."""
     free, *sentences = hypotheses(grammar, samples, phrase, clear)
     if sentences:
-        best, *others = sorted(sentences, key=lambda each: -each.score)
+        best, *others = sorted(sentences, key=lambda each: -each.rank_score)
         if _was_said(best, free, grammar.language) and _leads(best, others, grammar.language):
             return Verdict(best.sentence, best.can_go_on)
     return Verdict(None, free.can_go_on or free.is_near_beginning)
@@ -134,7 +143,7 @@ def _is_cut_short(free: Hypothesis, best: Hypothesis) -> bool:
 
 def _leads(best: Hypothesis, others: Sequence[Hypothesis], language: str) -> bool:
     for other in others:
-        margin = best.score - other.score
+        margin = best.rank_score - other.rank_score
         assert best.sentence and other.sentence
         if margin < LEAST_MARGIN and meaning(best.sentence, language) != meaning(
             other.sentence, language
