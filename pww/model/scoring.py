@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pww.engine import ONE, ffi, lib
-from pww.phones import CLASS_OF, CLASSES
+from pww.phones import BLANK, CLASS_OF, CLASSES, FAINT
 
 # A phone, then those that accents and fast speech put in its place.
 CONFUSABLE = {
@@ -108,6 +108,8 @@ class Scoring:
         substitutes = [[own] * lib.PWW_SUBSTITUTES for own in range(CLASSES)]
         for phone, others in CONFUSABLE.items():
             substitutes[CLASS_OF[phone]][: len(others)] = [CLASS_OF[other] for other in others]
+        for phone in FAINT:
+            substitutes[CLASS_OF[phone]][-1] = BLANK
         worked_out = {
             "hold_frames": int(self.hold_frames),
             "duration_score": durations.astype(int).tolist(),

@@ -152,6 +152,16 @@ def test_a_short_word_needs_no_evidence_of_its_h(first, is_heard):
     assert bool(pww.KeywordSpotter("phrase", phones).run(rows)) == is_heard
 
 
+def test_an_h_costs_the_same_however_deep_the_silence_in_its_place():
+    def score(silence):
+        rows = logits(f"-:10 {say('HH EY AO R B AH T')} -:20")
+        rows[10:15, 0] = silence
+        (spot,) = pww.KeywordSpotter("phrase", "HH EY . AO R B AH T").run(rows)
+        return spot.score
+
+    assert score(30) == pytest.approx(score(22), abs=0.2)
+
+
 def test_enough_frames_must_be_evidence():
     rows = logits(f"-:10 {SAID} -:10")
     rows[10:40, CLASS_OF["ZH"]] = np.tile([20, 20, 0, 20, 0], 6)
