@@ -130,9 +130,12 @@ class Evaluation:
                     missed.append(true < least)
                     rates.append((false >= least).sum() / trials.hours)
             low, high = np.quantile(rates, [0.05, 0.95])
+            mean = np.mean(rates)
+            near = np.mean([mean / 3 <= rate <= 3 * mean for rate in rates])
             yield (
                 f"  at sensitivity {sensitivity}: {_by_condition(np.array(missed))}; "
-                f"{np.mean(rates):.2f} false accepts an hour, {low:.1f} to {high:.1f} for 9 in 10"
+                f"{mean:.2f} false accepts an hour, {low:.1f} to {high:.1f} for 9 in 10, "
+                f"{near:.0%} within a factor of three"
             )
 
 
