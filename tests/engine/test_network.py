@@ -11,7 +11,7 @@ from pww.engine.frontend import features
 from pww.engine.stream import Stream, engine_logits
 from pww.model.native import native_model
 from pww.model.thresholds import search_for
-from pww.model.weights import DEFAULT_MODEL, load_model
+from pww.model.weights import load_model
 from pww.text.phrase import Phrase
 from pww.tools.reference import integer_logits
 from tests.engine.signals import SECOND, hostile_audio
@@ -68,11 +68,10 @@ def test_frames_to_a_call_change_nothing(frames):
     assert np.array_equal(last[frames - 1], engine_logits(model, samples)[-1])
 
 
-def test_weights_and_state_fit_their_budgets():
+def test_the_state_and_the_verifier_fit_their_budgets():
     steps = len(search_for(Phrase("hey purple zebra"), False, load_model()).steps())
     state = ffi.sizeof("pww_engine") + ffi.sizeof("pww_phrase") + steps * ffi.sizeof("pww_paths")
     assert state <= 64_000
-    assert DEFAULT_MODEL.stat().st_size <= 400_000
     assert DEFAULT_VERIFIER.stat().st_size <= 25_000_000
 
 

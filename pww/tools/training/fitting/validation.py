@@ -30,7 +30,8 @@ from pww.tools.training.data.surroundings import Surroundings
 
 CONDITIONS = ("noise", "room", "talker", "fast", "loud")
 FAST, LOUD_SNR_DB = 1.4, 2
-PADDING = 48 * FRAME
+# The lead-in lets the front end's running mean settle, as it has in a stream.
+LEAD_IN, TAIL = 144 * FRAME, 48 * FRAME
 FEWEST_PHONES, MOST_PHONES = 6, 12
 LEAST_STEPS_PER_PHONE = 8.5  # slower than most reading, as a wake phrase is
 SPANS_PER_SPEAKER = 16
@@ -127,7 +128,7 @@ class ValidationSet:
     def _take(self, speech: Speech, last_word: int, condition: str) -> Take:
         if condition == "fast":
             hurry(speech := replace(speech), FAST)
-        padded = Speech.join([Speech.silence(PADDING), speech, Speech.silence(PADDING)])
+        padded = Speech.join([Speech.silence(LEAD_IN), speech, Speech.silence(TAIL)])
         signal, end_frame = padded.samples, int(padded.ends[padded.ends_word][last_word]) // FRAME
         if condition == "talker":
             other = self._around.talker(len(signal))

@@ -12,7 +12,7 @@ from pww.tools.training.networks.features import engine_features
 from pww.tools.training.networks.loss import phone_losses
 from pww.tools.training.networks.muon import Muon
 
-CHANNELS, HIDDEN, BLOCKS, TAPS = 128, 160, 7, 7
+CHANNELS, HIDDEN, BLOCKS, TAPS = 128, 160, 9, 7
 FEATURE_SCALE = 1 / 16
 SETTLED_SHARE = 0.9  # of examples; the rest begin as a stream does
 

@@ -95,7 +95,7 @@ class WhisperPhones(Encoder):
     pretrained, width, depth = "openai/whisper-base.en", 512, 6
     # In frames, about as long as the windows that it will judge.
     windows: tuple[int, ...] = (42, 50, 50, 64, 64, 84, 128)
-    learning_rate, batch = 2e-4, 5
+    learning_rate, batch = 2.5e-4, 5
 
     def __init__(self) -> None:
         super().__init__(self.width, self.depth, MOST_FRAMES)
@@ -104,6 +104,9 @@ class WhisperPhones(Encoder):
         nn.init.zeros_(self.pair_difference.weight)
         self.head = nn.Linear(self.width, 2 * OUTPUTS)
         self._rng = np.random.default_rng(0)
+        # These keep what far more voices taught them, and then need no backward pass.
+        for frozen in (self.conv1, self.conv2, self.layers[:FINE_LAYERS]):
+            frozen.requires_grad_(False)
 
     def load_pretrained(self) -> None:
         load_matching(self, pretrained_weights(self.pretrained), "encoder.")
