@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice, product
 from pathlib import Path
 
@@ -28,7 +28,7 @@ from pww.tools.bench.rivals import MicroWakeWord, Porcupine
 from pww.tools.bench.streams import Samples
 from tests.journal.support import fill
 
-REPEATS = 3
+REPEATS = 7
 DETECTIONS_A_DAY = 100
 PHRASE = "hey orbit"
 VERBS = ["open", "close", "start", "check", "find", "hello", "okay", "switch", "dim", "call"]
@@ -36,19 +36,20 @@ NOUNS = ["garage", "kitchen", "window", "jarvis", "radio"]
 SYLLABLES = [["zor", "kwi", "vam", "plo", "dre", "sku", "mip", "tra"]] * 3
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    """The median, child processes included."""
+def cpu_seconds(works: Sequence[Callable[[], object]]) -> list[float]:
+    """Each one's median, child processes included. They take turns, as a machine's speed drifts."""
 
     def used() -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         return time.process_time() + children.ru_utime + children.ru_stime
 
-    times = []
+    times: list[list[float]] = [[] for _ in works]
     for _ in range(REPEATS):
-        before = used()
-        work()
-        times.append(used() - before)
-    return statistics.median(times)
+        for own, work in zip(times, works, strict=True):
+            before = used()
+            work()
+            own.append(used() - before)
+    return [statistics.median(own) for own in times]
 
 
 def program(folder: Path, *arguments: object) -> Callable[[], object]:
@@ -86,8 +87,8 @@ def time_listening(speech: Samples, folder: Path) -> None:
     print(f"| {minutes:.0f} minutes of speech | CPU, ms a second | Against Porcupine |")
     print("|---|---|---|")
     porcupine = 0.0
-    for name, audio, work in rows:
-        cost = 1000 * cpu_seconds(work) * SAMPLE_RATE / len(audio)
+    for (name, audio, _), seconds in zip(rows, cpu_seconds([row[2] for row in rows]), strict=True):
+        cost = 1000 * seconds * SAMPLE_RATE / len(audio)
         porcupine = porcupine or cost
         print(f"| {name} | {cost:.2f} | {cost / porcupine:.2f} |", flush=True)
 
@@ -110,8 +111,9 @@ def time_commands(takes: Path, folder: Path) -> None:
         "pww export": ("pww", "export", "--phrase", PHRASE, "--out", folder / "firmware"),
     }
     print("\n| Command | CPU, seconds |\n|---|---|")
-    for name, arguments in rows.items():
-        print(f"| {name} | {cpu_seconds(program(folder, *arguments)):.2f} |", flush=True)
+    programs = [program(folder, *arguments) for arguments in rows.values()]
+    for name, seconds in zip(rows, cpu_seconds(programs), strict=True):
+        print(f"| {name} | {seconds:.2f} |")
 
 
 if __name__ == "__main__":
