@@ -84,9 +84,7 @@ class WhisperText(nn.Module):
         super().__init__()
         self.vocabulary, self._rows = pretrained_vocabulary()
         self.encoder, self.decoder = Encoder(WIDTH, LAYERS, MOST_FRAMES), Decoder(len(self._rows))
-        encoder = self.encoder
-        for frozen in (encoder.conv1, encoder.conv2, encoder.layers[:FROZEN_LAYERS]):
-            frozen.requires_grad_(False)
+        self.encoder.freeze_lower(FROZEN_LAYERS)
         for layer in list(self.modules()):
             if isinstance(layer, nn.Linear) and layer.weight.requires_grad:
                 layer.weight.requires_grad_(False)

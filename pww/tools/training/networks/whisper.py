@@ -72,6 +72,11 @@ class Encoder(nn.Module):
         self.layers = nn.Sequential(*(Layer(width) for _ in range(layers)))
         self.layer_norm = nn.LayerNorm(width)
 
+    def freeze_lower(self, layers: int) -> None:
+        """They keep what far more voices taught them, and then need no backward pass."""
+        for frozen in (self.conv1, self.conv2, self.layers[:layers]):
+            frozen.requires_grad_(False)
+
     def stem(self, features: torch.Tensor) -> torch.Tensor:
         frames = functional.gelu(self.conv2(functional.gelu(self.conv1(features.transpose(1, 2)))))
         return frames.transpose(1, 2).contiguous() + self.embed_positions.weight[: frames.shape[2]]
@@ -104,9 +109,7 @@ class WhisperPhones(Encoder):
         nn.init.zeros_(self.pair_difference.weight)
         self.head = nn.Linear(self.width, 2 * OUTPUTS)
         self._rng = np.random.default_rng(0)
-        # These keep what far more voices taught them, and then need no backward pass.
-        for frozen in (self.conv1, self.conv2, self.layers[:FINE_LAYERS]):
-            frozen.requires_grad_(False)
+        self.freeze_lower(FINE_LAYERS)
 
     def load_pretrained(self) -> None:
         load_matching(self, pretrained_weights(self.pretrained), "encoder.")
